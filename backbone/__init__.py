@@ -1,0 +1,1 @@
+"""MobileNet V1, later generations through timm, pretrained weights and cost counting."""

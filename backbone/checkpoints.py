@@ -1,0 +1,87 @@
+"""Finds and reads published weights: a file, a folder or a name on the Hugging Face hub."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import safetensors.torch
+import torch
+from huggingface_hub.errors import EntryNotFoundError
+
+from ..files import read_text
+from ..messages import UserError, say
+
+TENSOR_FILES = ("model.safetensors", "pytorch_model.bin")
+SETTINGS_FILES = ("config.json", "preprocessor_config.json")
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+HUB_TIMEOUT_SECONDS = 5
+
+
+class DownloadError(UserError):
+    """The hub cannot be reached, or does not serve these weights."""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    source: str
+    tensors: dict[str, torch.Tensor]
+    settings: dict[str, Any]
+    """The JSON files that came with the tensors, merged."""
+
+
+def read_checkpoint(source: str) -> Checkpoint:
+    path = Path(source)
+    if not path.exists():
+        name = source.removeprefix("hf-hub:")
+        if not HUB_NAME.fullmatch(name) or path.suffix in (".pt", ".pth", ".bin", ".safetensors"):
+            raise UserError(f"--weights {source} does not exist. Give auto, none, a file, a folder or a hub name.")
+        path = _download(name)
+    if path.is_dir():
+        candidates = [path / name for name in TENSOR_FILES if (path / name).exists()]
+        if not candidates:
+            raise UserError(f"--weights {source} holds neither {' nor '.join(TENSOR_FILES)}.")
+        path = candidates[0]
+    try:
+        tensors = (
+            safetensors.torch.load_file(path)
+            if path.suffix == ".safetensors"
+            else torch.load(path, map_location="cpu", weights_only=True)
+        )
+        settings: dict[str, Any] = {}
+        for name in SETTINGS_FILES if path.name in TENSOR_FILES else ():
+            if path.with_name(name).exists():
+                settings |= json.loads(read_text(path.with_name(name)))
+    except Exception as error:  # each format's parser has its own errors
+        raise UserError(f"--weights {source} is damaged, or holds more than tensors and JSON settings.") from error
+    if not isinstance(tensors, dict) or not all(isinstance(value, torch.Tensor) for value in tensors.values()):
+        raise UserError(f"--weights {source} is not a backbone's state dict. For a trained model, use --init.")
+    return Checkpoint(source, tensors, settings)
+
+
+def _download(repository: str) -> Path:
+    for name in TENSOR_FILES:
+        if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, name), str):
+            return Path(cached)
+    try:
+        tensor_file = next(name for name in TENSOR_FILES if _is_served(repository, name))
+        say(f"Downloading {repository} from the Hugging Face hub.")
+        # The tensors come last, so that a cache which has them has their settings too.
+        for name in SETTINGS_FILES:
+            if _is_served(repository, name):
+                huggingface_hub.hf_hub_download(repository, name)
+        return Path(huggingface_hub.hf_hub_download(repository, tensor_file))
+    except Exception as error:  # the hub's client lets its transport's errors through
+        cause = (str(error).strip() or "it has no weights file").splitlines()[0]
+        raise DownloadError(f"Cannot download {repository}: {cause}") from error
+
+
+def _is_served(repository: str, name: str) -> bool:
+    """One short request: a download would retry a dead connection for minutes."""
+    try:
+        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(repository, name), timeout=HUB_TIMEOUT_SECONDS)
+    except EntryNotFoundError:
+        return False
+    return True

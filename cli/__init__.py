@@ -1,0 +1,1 @@
+"""Parses flags, calls the API and prints."""

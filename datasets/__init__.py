@@ -1,0 +1,1 @@
+"""Readers, checks, caching, augmentation and the built-in demo sets."""

@@ -1,0 +1,24 @@
+"""Colour augmentation."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+MID_GREY = 114
+
+
+def jitter_colours(pixels: Tensor, random: np.random.Generator, strength: float) -> Tensor:
+    """Varies each picture's brightness, contrast and tint. (batch, height, width, 3) uint8 -> float32, 0 to 255."""
+    count, _, width, _ = pixels.shape
+
+    def factors(spread: float, channels: int) -> np.ndarray:
+        return np.exp(random.uniform(-spread, spread, (count, 1, channels)) * strength)
+
+    light, contrast = factors(0.3, 1) * factors(0.08, 3), factors(0.3, 1)
+    # Repeated along a row, so that the arithmetic vectorises.
+    gain, offset = (
+        torch.from_numpy(np.tile(part, width).astype(np.float32))
+        for part in (light * contrast, light * (1 - contrast) * MID_GREY)
+    )
+    rows = pixels.flatten(2).float()
+    return torch.addcmul(offset, rows, gain, out=rows).clamp_(0, 255).view(pixels.shape)

@@ -1,0 +1,1 @@
+"""Detection data in COCO, Pascal VOC and YOLO form."""

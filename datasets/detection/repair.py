@@ -1,0 +1,88 @@
+"""Puts an annotation's boxes upright and inside their picture, and notes each change."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from ...inference.pictures import Header
+from ..notes import Notes
+from .records import Annotation, Picture
+
+# For each EXIF orientation, where a point (x, y, 1) of the stored picture lands, in shares of the sides.
+UPRIGHT_FROM_STORED = {
+    5: [[0, 1, 0], [1, 0, 0], [0, 0, 1]],
+    6: [[0, -1, 1], [1, 0, 0], [0, 0, 1]],
+    7: [[0, -1, 1], [-1, 0, 1], [0, 0, 1]],
+    8: [[0, 1, 0], [-1, 0, 1], [0, 0, 1]],
+}
+ROUNDING_PIXELS = 1
+
+
+def transformed(boxes: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Corners (n, 4) under a matrix that scales, mirrors or turns by right angles."""
+    points = boxes.reshape(-1, 2, 2) @ matrix[:2, :2].T + matrix[:2, 2]
+    return np.sort(points, axis=1).reshape(-1, 4)
+
+
+class Repairer:
+    def __init__(self, format: str, classes: list[str], root: Path, notes: Notes) -> None:
+        self._format = format
+        self._labels = {name: label for label, name in enumerate(classes)}
+        self._root = root
+        self._notes = notes
+
+    def picture(self, annotation: Annotation, header: Header, class_ids: dict[str, int]) -> Picture:
+        place = annotation.path.relative_to(self._root) if self._root in annotation.path.parents else annotation.path
+        labelled = annotation.boxes or []
+        boxes = np.array([box.corners for box in labelled], np.float64).reshape(-1, 4)
+        boxes[~np.isfinite(boxes).all(1)] = 0
+        swapped = (boxes[:, :2] > boxes[:, 2:]).any(1)
+        to_upright = self._frame(annotation, header, place)
+        limits = np.tile(header.size, 2)
+        boxes = transformed(boxes, np.eye(3) if to_upright is None else to_upright)
+        boxes *= limits if self._format == "YOLO" else 1
+        inside = boxes.clip(0, limits)
+        sides = inside[:, 2:] - inside[:, :2]
+        kept = (sides > 0).all(1)
+        clipped = (np.abs(inside - boxes) > ROUNDING_PIXELS).any(1)
+        self._notes.add("Boxes with swapped corners, reordered", place, (swapped & kept).sum())
+        self._notes.add("Boxes partly outside their picture, clipped", place, (clipped & kept).sum())
+        self._notes.add("Boxes with no area inside their picture, dropped", place, (~kept).sum())
+        self._notes.add("Boxes that are labelled twice, kept", place, len(labelled) - len(set(labelled)))
+        declared_areas = np.array([box.area or 0 for box in labelled], np.float64)
+        return Picture(
+            path=annotation.path,
+            id=annotation.id,
+            size=header.size,
+            boxes=inside[kept],
+            labels=np.array([self._labels[box.name] for box in labelled], np.int64)[kept],
+            crowd=np.array([box.crowd for box in labelled], bool)[kept],
+            difficult=np.array([box.difficult for box in labelled], bool)[kept],
+            areas=np.where(declared_areas > 0, declared_areas, sides.prod(1))[kept],
+            class_ids=class_ids,
+            to_upright=to_upright,
+        )
+
+    def _frame(self, annotation: Annotation, header: Header, place: Path) -> np.ndarray | None:
+        """The declared width and height tell which frame the boxes were drawn in."""
+        declared, (width, height) = annotation.declared_size, header.size
+        if declared is None or declared == header.size:
+            return None
+        # COCO's size is binding, so the picture was resized after labelling. VOC's is often simply wrong.
+        resizable = self._format == "COCO"
+
+        def fits(size: tuple[int, int]) -> bool:
+            same_shape = math.isclose(declared[0] * size[1], declared[1] * size[0], rel_tol=0.01)
+            return declared == size or (resizable and same_shape)
+
+        if fits((width, height)):
+            turn = np.eye(3)
+            self._notes.add("Pictures resized since they were labelled, boxes scaled to match", place)
+        elif header.orientation in UPRIGHT_FROM_STORED and fits((height, width)):
+            turn = np.array(UPRIGHT_FROM_STORED[header.orientation])
+            self._notes.add("Photos labelled before their EXIF rotation, boxes turned upright", place)
+        else:
+            self._notes.add("Labels that declare a wrong picture size, boxes taken as the picture's pixels", place)
+            return None
+        return np.diag([width, height, 1]) @ turn @ np.diag([1 / declared[0], 1 / declared[1], 1])

@@ -1,0 +1,57 @@
+"""Keeps frozen stages and frozen batch norms out of a training step's work."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from torch import nn
+
+from ..backbone.folding import fold, unfold
+from .model import Model
+from .recipe import Recipe
+
+
+@contextmanager
+def frozen_parts(model: Model, recipe: Recipe) -> Iterator[None]:
+    """Within the block, copies with their batch norms folded in stand in for the parts whose norms are frozen."""
+    backbone = model.backbone
+    fixed = [
+        stage for stride, stage in zip(backbone.strides, backbone.stages, strict=True) if stride <= recipe.frozen_stride
+    ]
+    originals = {
+        name: part
+        for name, part in model.named_modules()
+        if part in fixed or (recipe.frozen_norms and part in model.pretrained_parts())
+    }
+    folded, norms = fold(model, lambda copy: copy(copy.blank_input())) if originals else (model, {})
+    for name, part in originals.items():
+        trains = part not in fixed and _trains(part)
+        model.set_submodule(name, folded.get_submodule(name).requires_grad_(trains))
+    try:
+        yield
+    finally:
+        for name, part in originals.items():
+            if _trains(stand_in := model.get_submodule(name)):
+                prefix = f"{name}."
+                own = {
+                    conv.removeprefix(prefix): norms[conv].removeprefix(prefix)
+                    for conv in norms
+                    if conv.startswith(prefix)
+                }
+                unfold(stand_in, part, own)
+            model.set_submodule(name, part)
+
+
+def set_training_mode(model: Model, recipe: Recipe) -> None:
+    """Training mode for all but what is frozen."""
+    model.train()
+    for part in [*model.backbone.stages, *model.heads.values()]:
+        if not _trains(part):
+            part.eval()
+    for part in model.pretrained_parts() if recipe.frozen_norms else ():
+        for module in part.modules():
+            if isinstance(module, nn.BatchNorm2d):  # one that could not be folded
+                module.eval()
+
+
+def _trains(part: nn.Module) -> bool:
+    return any(parameter.requires_grad for parameter in part.parameters())

@@ -1,0 +1,70 @@
+"""The model file: tensors and plain values that describe the whole model."""
+
+import io
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import torch
+
+from ..backbone.build import build_backbone
+from ..backbone.contract import BackboneSpec
+from ..files import write_atomically
+from ..messages import UserError
+from ..options import BackboneOptions
+from .model import Head, Model
+
+FORMAT_VERSION = 1
+MODEL, RUN_STATE = "mobilenets model", "mobilenets run state"
+
+
+def save_tensors(path: Path, kind: str, content: dict[str, Any]) -> None:
+    buffer = io.BytesIO()
+    torch.save({"format": kind, "format_version": FORMAT_VERSION} | content, buffer)
+    write_atomically(path, buffer.getvalue())
+
+
+def load_tensors(path: Path, kind: str) -> dict[str, Any]:
+    """Runs no code from the file."""
+    if not path.is_file():
+        raise UserError(f"{path} is not a file. Training writes the model to model.pt in its run folder.")
+    try:
+        content = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # the unpickler has no error type of its own
+        raise UserError(f"{path} is damaged, or is not a {kind} file.") from error
+    if not isinstance(content, dict) or content.get("format") != kind:
+        raise UserError(f"{path} is not a {kind} file. Training writes the model to model.pt in its run folder.")
+    if (version := content.get("format_version")) != FORMAT_VERSION:
+        raise UserError(f"{path} has format version {version}, which needs a newer release of mobilenets.")
+    return content
+
+
+def describe(model: Model) -> dict[str, Any]:
+    return {
+        "backbone": asdict(model.backbone.spec),
+        "resolution": model.resolution,
+        "resize": "stretch",
+        "demo": model.demo,
+        "heads": {name: {"kind": head.kind, "settings": head.settings()} for name, head in model.heads.items()},
+    }
+
+
+def save_model(model: Model, path: Path) -> None:
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
+    save_tensors(path, MODEL, describe(model) | {"tensors": tensors})
+
+
+def load_model(path: Path, head_kinds: Mapping[str, Callable[..., Head]]) -> Model:
+    content = load_tensors(path, MODEL)
+    try:
+        spec = msgspec.convert(content["backbone"], BackboneSpec)
+        BackboneOptions(width=spec.width, resolution=content["resolution"])  # a file gets the flags' limits
+        model = Model(build_backbone(spec), content["resolution"], demo=content["demo"])
+        for name, head in content["heads"].items():
+            model.set_head(name, head_kinds[head["kind"]](model.backbone, **head["settings"]))
+        model.load_state_dict(content["tensors"])
+    except (KeyError, TypeError, ValueError, AttributeError, RuntimeError, UserError) as error:
+        raise UserError(f"{path} is damaged, or needs a newer release of mobilenets ({error!r:.200}).") from error
+    return model.eval()

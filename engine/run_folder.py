@@ -1,0 +1,158 @@
+"""The run folder: claiming it, and what is kept in it."""
+
+import itertools
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import filelock
+import tomli_w
+
+from ..files import check_outputs, walk, write_atomically
+from ..messages import UserError
+from ..options import TrainOptions, flag, is_path, read_config
+from .history import Row, as_csv
+from .model_file import RUN_STATE, load_tensors, save_tensors
+
+SomeTrainOptions = TypeVar("SomeTrainOptions", bound=TrainOptions)
+CONFIG, STATE, HISTORY, METRICS, REPORT = "config.toml", "state.pt", "history.csv", "metrics.json", "report.html"
+MODEL, PREDICTIONS, DEMO_DATA, LOCK = "model.pt", "predictions", "demo-data", ".lock"
+SAMPLE_PREFIX = "sample"
+RESULTS = {"val": "results-val.json", "test": "results-test.json"}
+# These say where and how a sitting runs, not what it computes.
+NOT_STORED = ("out", "resume", "overwrite", "config", "device")
+# The data is recognised by its content, so it may move.
+FREE_ON_RESUME = ("data", "save")
+
+
+@dataclass
+class Run:
+    folder: Path
+    options: TrainOptions
+    began: float = field(default_factory=time.monotonic)
+    fingerprint: str = ""
+
+    @property
+    def model_path(self) -> Path:
+        return Path(self.options.save or self.folder / MODEL)
+
+    def files(self) -> list[Path]:
+        """What a run writes in its folder, less the model."""
+        named = [self.folder / name for name in (CONFIG, STATE, HISTORY, METRICS, REPORT, *RESULTS.values())]
+        return named + list(self.folder.glob(f"{PREDICTIONS}/{SAMPLE_PREFIX}[0-9]-*.jpg"))
+
+    def start(self, fingerprint: str) -> None:
+        """Call once the data is read and sound: only then does an earlier run's work give way."""
+        self.fingerprint = fingerprint
+        if not self.options.resume:
+            for path in self.files():
+                path.unlink(missing_ok=True)
+            write_atomically(self.folder / HISTORY, as_csv([]))
+            write_atomically(self.folder / CONFIG, tomli_w.dumps(_stored(self.options)).encode())
+
+    def saved_state(self) -> dict[str, Any] | None:
+        if not (self.folder / STATE).exists():
+            return None
+        state = load_tensors(self.folder / STATE, RUN_STATE)
+        if state["fingerprint"] != self.fingerprint:
+            raise UserError(
+                f"The data has changed since the run in {self.folder} began, so it cannot resume. "
+                "Put the data back as it was, or start a new run without --resume."
+            )
+        return state
+
+    def save_state(self, state: dict[str, Any], history: list[Row]) -> None:
+        save_tensors(self.folder / STATE, RUN_STATE, state | {"history": history, "fingerprint": self.fingerprint})
+        write_atomically(self.folder / HISTORY, as_csv(history))
+
+    def save_scores(self, metrics: dict[str, Any], history: list[Row]) -> None:
+        write_atomically(self.folder / HISTORY, as_csv(history))
+        write_atomically(self.folder / METRICS, json.dumps(metrics, indent=2, allow_nan=False).encode())
+
+
+@contextmanager
+def claim_run(options: SomeTrainOptions, command: str) -> Iterator[tuple[Run, SomeTrainOptions]]:
+    """Locks the run folder, and checks that nothing will be lost. A resumed run gets its stored options back."""
+    folder = Path(options.out) if options.out else _default_folder(command, options.resume)
+    check_outputs([folder / LOCK], overwrite=True)
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise UserError(f"Another run is using {folder}. Wait for it, or choose another --out.") from None
+    try:
+        asked_to_save = options.save
+        options = _resumed(options, folder) if options.resume else options
+        run = Run(folder, options)
+        _check_nothing_is_lost(run, replacing=options.overwrite or (options.resume and _is_own(asked_to_save, run)))
+        yield run, options
+    finally:
+        lock.release()
+        with suppress(OSError):
+            if is_new and {path.name for path in folder.iterdir()} <= {LOCK}:
+                (folder / LOCK).unlink(missing_ok=True)
+                folder.rmdir()
+
+
+def _default_folder(command: str, resume: bool) -> Path:
+    """The first unused of runs/detect, runs/detect-2 and so on; to resume, the last used."""
+    previous = Path("runs", command)
+    for number in itertools.count(1):
+        folder = Path("runs", command if number == 1 else f"{command}-{number}")
+        if not folder.exists():
+            break
+        previous = folder
+    return previous if resume else folder
+
+
+def _is_own(save: str | Path | None, run: Run) -> bool:
+    """Whether a resumed run saves where it always meant to, or where there is nothing yet."""
+    stored = read_config(run.folder / CONFIG, type(run.options)).get("save", run.folder / MODEL)
+    return save is None or not Path(save).exists() or Path(save).resolve() == Path(stored).resolve()
+
+
+def _check_nothing_is_lost(run: Run, replacing: bool) -> None:
+    options = run.options
+    if run.model_path.resolve() in [path.resolve() for path in run.files()]:
+        raise UserError(f"--save {options.save} is one of the run's own files. Choose another name.")
+    inputs = [
+        Path(path) for path in (options.init, options.weights, None if options.resume else options.config) if path
+    ]
+    if run.model_path.exists():
+        for source in (options.data, options.weights):
+            # An earlier model may lie among the data; anything else there is an input.
+            inputs += [path for path in walk(Path(source)) if path.suffix != ".pt"] if source else []
+    if (run.folder / CONFIG).exists() and (run.folder / HISTORY).exists() and not (replacing or options.resume):
+        raise UserError(
+            f"{run.folder} holds a run. Add --resume to go on with it, --overwrite, or choose another --out."
+        )
+    demo_files = [] if options.data else walk(run.folder / DEMO_DATA)
+    check_outputs([*run.files(), run.model_path, *demo_files], overwrite=replacing, inputs=inputs)
+
+
+def _stored(options: TrainOptions) -> dict[str, Any]:
+    return {
+        name: str(Path(value).resolve()) if is_path(name, value, Path()) else value
+        for name, value in asdict(options).items()
+        if value is not None and name not in NOT_STORED
+    }
+
+
+def _resumed(options: SomeTrainOptions, folder: Path) -> SomeTrainOptions:
+    if not (folder / CONFIG).exists():
+        raise UserError(f"{folder} holds no run to resume. Name the run with --out, or leave out --resume.")
+    stored = read_config(folder / CONFIG, type(options))
+    given = {name: value for name, value in _stored(options).items() if name in options.given()}
+    changed = [name for name, value in given.items() if value != stored.get(name) and name not in FREE_ON_RESUME]
+    if changed:
+        differences = "; ".join(
+            f"{flag(name)} was {stored.get(name, 'not set')}, not {given[name]}" for name in changed
+        )
+        raise UserError(f"The run in {folder} cannot resume with other flags: {differences}.")
+    return replace(options, **(stored | given))

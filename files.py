@@ -1,0 +1,71 @@
+"""Finding, reading and safely writing files."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from .messages import UserError
+
+CLUTTER_FOLDERS = {"__MACOSX", "@eaDir"}
+RUN_FOLDER_SIGNS = {"config.toml", "history.csv"}
+MAX_TEXT_BYTES = 2 << 30
+
+
+def walk(root: Path) -> Iterator[Path]:
+    """Every file below `root` in name order, less hidden files, system clutter and our own run folders."""
+    visited = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        here = Path(folder)
+        real = here.resolve()
+        if real in visited or (here != root and RUN_FOLDER_SIGNS.issubset(names)):
+            subfolders.clear()
+            continue
+        visited.add(real)
+        subfolders[:] = sorted(name for name in subfolders if name[0] != "." and name not in CLUTTER_FOLDERS)
+        yield from (here / name for name in sorted(names) if name[0] != ".")
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise UserError(f"{path} is larger than the limit of {MAX_TEXT_BYTES >> 30} GB. Divide it into several files.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leaves either the old file or the whole new one, whatever interrupts the write."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. What was saved before is intact.") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def check_outputs(outputs: Iterable[Path], *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuses, before any work, files that cannot be written or would replace something."""
+    existing = []
+    for path in outputs:
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise UserError(f"Cannot write {path}: {folder} is not a writable folder.")
+        if path.is_dir():
+            raise UserError(f"{path} is a folder. Give the name of a file.")
+        if path.exists():
+            existing.append(path)
+    if not existing:
+        return
+    protected = {path.resolve() for path in inputs}
+    for path in existing:
+        if path.resolve() in protected:
+            raise UserError(f"{path} is an input, and inputs are never overwritten. Choose another place.")
+    if not overwrite:
+        raise UserError(f"{existing[0]} exists. Choose another place, or add --overwrite.")

@@ -1,0 +1,1 @@
+"""Decoding, resizing, result types and drawing. Never imports torch."""

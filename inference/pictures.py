@@ -1,0 +1,119 @@
+"""The one path from a file, a PIL image or an array to upright RGB pixels."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pi_heif
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from ..messages import UserError
+
+pi_heif.register_heif_opener()
+
+Source = str | Path | Image.Image | np.ndarray
+
+SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".bmp", ".tif", ".tiff", ".gif"}
+# Pillow opens more, but some of its other readers start outside programs.
+FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "TIFF", "GIF")
+MAX_PIXELS = 120_000_000
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+class PictureError(UserError):
+    """A picture that is missing, damaged or too large."""
+
+
+class Header(NamedTuple):
+    size: tuple[int, int]
+    """Width and height when upright."""
+    orientation: int
+    """The EXIF tag; from 5 on, the stored picture lies on its side."""
+
+
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def read_header(path: Path) -> Header:
+    with _opened(path) as image:
+        return _header(image)
+
+
+def read_picture(source: Source, at_least: int | None = None) -> tuple[Image.Image, tuple[int, int]]:
+    """Upright RGB pixels and the upright original's size.
+
+    With `at_least`, a large JPEG is decoded at a reduced scale that keeps both sides that long.
+    """
+    if isinstance(source, np.ndarray):
+        if source.dtype != np.uint8 or source.ndim != 3 or source.shape[2] != 3 or not source.size:
+            raise PictureError(f"An array must be RGB, uint8, height x width x 3, not {source.dtype} {source.shape}.")
+        source = Image.fromarray(source)
+    if isinstance(source, Image.Image):
+        header = _header(source)
+        return _upright(_rgb(source), header), header.size
+    with _opened(Path(source)) as image:
+        header = _header(image)
+        if at_least:
+            image.draft("RGB", (at_least, at_least))
+        image.load()
+        # The TIFF reader turns the pixels itself while it loads them.
+        return _rgb(image) if image.format == "TIFF" else _upright(_rgb(image), header), header.size
+
+
+def network_input(source: Source, resolution: int) -> tuple[np.ndarray, tuple[int, int]]:
+    """The resize rule: the whole picture stretched to a square, (resolution, resolution, 3), and its first size."""
+    image, size = read_picture(source, at_least=resolution)
+    return np.asarray(image.resize((resolution, resolution), Image.Resampling.BILINEAR)), size
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    too_large = f"{path} is larger than the limit of {MAX_PIXELS // 10**6} megapixels."
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise PictureError(too_large)
+            yield image
+    except Image.DecompressionBombError:
+        raise PictureError(too_large) from None
+    except FileNotFoundError:
+        raise PictureError(f"{path} is missing.") from None
+    except UnidentifiedImageError:
+        raise PictureError(f"{path} is not a picture in a known format.") from None
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+        raise PictureError(f"{path} cannot be read: {error}") from error
+
+
+def _header(image: Image.Image) -> Header:
+    # Asking a PNG for EXIF that its header does not hold would decode the whole picture.
+    has_exif = image.format != "PNG" or "exif" in image.info
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1) if has_exif else 1
+    if orientation not in TURNS:
+        return Header(image.size, 1)
+    sideways = orientation >= 5 and image.format != "TIFF"
+    return Header((image.height, image.width) if sideways else image.size, orientation)
+
+
+def _upright(image: Image.Image, header: Header) -> Image.Image:
+    return image.transpose(TURNS[header.orientation]) if header.orientation in TURNS else image
+
+
+def _rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255
+        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    if image.mode == "F":
+        raise PictureError(f"{getattr(image, 'filename', 'The picture')} has floating-point pixels. Save it in 8 bits.")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")

@@ -1,0 +1,1 @@
+"""One folder a task, with its heads, losses, decoding, metrics and trainer."""

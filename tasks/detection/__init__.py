@@ -1,0 +1,1 @@
+"""Object detection: SSD, Faster-RCNN and an anchor-free detector."""

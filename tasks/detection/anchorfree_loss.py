@@ -1,0 +1,72 @@
+"""Task-aligned assignment (Feng et al., TOOD, 2021), IoU-aware scores and a generalised IoU loss."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torchvision.ops import generalized_box_iou_loss
+
+from ...datasets.detection.batches import Targets
+from ...engine.model import Maps
+from .anchorfree import STRIDES, AnchorFreeHead, AnchorFreeOutputs
+from .boxes import centres, contains, from_centres, iou, sides
+from .matching import in_ignored_region
+
+CELLS_PER_BOX = 10
+SCORE_POWER, IOU_POWER = 0.5, 6
+BOX_WEIGHT = 1.25
+# Even the smallest object may use the cells in a square this wide, so none goes without.
+LEAST_REACH = 1.5 * STRIDES[0]
+
+
+class Assignment(NamedTuple):
+    """One entry for each cell that answers for an object."""
+
+    pictures: Tensor
+    cells: Tensor
+    boxes: Tensor
+    labels: Tensor
+    quality: Tensor
+    """The score that the cell should give."""
+
+
+def anchorfree_loss(head: AnchorFreeHead, maps: Maps, side: int, targets: Targets) -> dict[str, Tensor]:
+    outputs = head(maps, side)
+    pictures, cells, boxes, labels, quality = assign(outputs, targets)
+    wanted = torch.zeros_like(outputs.logits).index_put_((pictures, cells, labels), quality)
+    judged = ~in_ignored_region(targets, centres(outputs.starts)[None])
+    judged[pictures, cells] = True
+    # Quality focal loss (Li et al., 2020): cells that are already right weigh little.
+    weight = (outputs.logits.sigmoid() - wanted).square() * judged[..., None]
+    class_loss = (F.binary_cross_entropy_with_logits(outputs.logits, wanted, reduction="none") * weight).sum()
+    box_loss = (generalized_box_iou_loss(outputs.boxes[pictures, cells], boxes) * quality).sum()
+    total = quality.sum().clamp(min=len(wanted))
+    return {"class": class_loss / total, "box": BOX_WEIGHT * box_loss / total}
+
+
+@torch.no_grad()
+def assign(outputs: AnchorFreeOutputs, targets: Targets) -> Assignment:
+    """Each object takes the cells inside it whose score and box already fit it best."""
+    picture_of, slots = (targets.labels >= 0).nonzero(as_tuple=True)
+    boxes, labels = targets.boxes[picture_of, slots], targets.labels[picture_of, slots]
+    reach = from_centres(centres(boxes), sides(boxes).clamp(min=LEAST_REACH))
+    inside = contains(reach[:, None], centres(outputs.starts))  # (objects, cells)
+    # From here on only the pairs of an object and a cell inside it are worked on.
+    objects, cells = inside.nonzero(as_tuple=True)
+    overlap = iou(outputs.boxes[picture_of[objects], cells], boxes[objects])
+    score = outputs.logits[picture_of[objects], cells, labels[objects]].sigmoid()
+    alignment = (score**SCORE_POWER * overlap**IOU_POWER).clamp(min=1e-30)
+    table = alignment.new_zeros(inside.shape).index_put_((objects, cells), alignment)
+    kept = alignment >= table.topk(min(CELLS_PER_BOX, table.shape[1])).values[objects, -1]
+    # A cell that several objects want goes to the one it overlaps most.
+    places = picture_of[objects] * table.shape[1] + cells
+    kept &= overlap >= _largest(overlap * kept, places, outputs.logits[..., 0].numel())
+    objects, cells, overlap, alignment = objects[kept], cells[kept], overlap[kept], alignment[kept]
+    quality = alignment / _largest(alignment, objects, len(boxes)) * _largest(overlap, objects, len(boxes))
+    return Assignment(picture_of[objects], cells, boxes[objects], labels[objects], quality)
+
+
+def _largest(values: Tensor, groups: Tensor, count: int) -> Tensor:
+    """For each value, the largest in its group."""
+    return values.new_zeros(count).scatter_reduce_(0, groups, values, "amax")[groups]

@@ -1,0 +1,60 @@
+"""Each `--framework`: its head, loss, default backbone and input size, and its recipes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from torch import Tensor
+
+from ...engine.recipe import Recipe, paper_recipe
+from .anchorfree import AnchorFreeHead
+from .anchorfree_loss import anchorfree_loss
+from .frcnn import FasterRcnnHead
+from .frcnn_loss import frcnn_loss
+from .head import DetectionHead
+from .ssd import SsdHead
+from .ssd_loss import ssd_loss
+
+PAPER_RECIPE = paper_recipe(lr=0.004, batch_size=24)
+
+
+@dataclass(frozen=True)
+class Framework:
+    head: Callable[..., DetectionHead]
+    loss: Callable[..., dict[str, Tensor]]
+    backbone: str
+    resolution: int
+    recipe: Recipe
+    paper_recipe: Recipe = PAPER_RECIPE
+    any_window: bool = False
+    """It can train on a part of its input. SSD cannot, since its anchors are shares of the whole."""
+
+
+_FRCNN = Framework(
+    FasterRcnnHead,
+    frcnn_loss,
+    "v1",
+    300,
+    Recipe("muon", 1.5e-3, 4, 0.05, pretrained_lr_share=0.5, frozen_stride=8, frozen_norms=True, effort=0.2),
+    replace(PAPER_RECIPE, frozen_norms=True),
+)
+FRAMEWORKS = {
+    "anchorfree": Framework(
+        AnchorFreeHead,
+        anchorfree_loss,
+        "v4-small",
+        320,
+        Recipe("muon", 5e-3, 16, 0.05, pretrained_lr_share=0.25, frozen_stride=4),
+        any_window=True,
+    ),
+    "ssd300": Framework(
+        SsdHead, ssd_loss, "v1", 300, Recipe("muon", 3e-3, 8, 0.05, pretrained_lr_share=0.5, frozen_stride=4)
+    ),
+    "frcnn300": _FRCNN,
+    "frcnn600": replace(_FRCNN, resolution=600),
+}
+
+
+def framework_of(head: DetectionHead, resolution: int) -> str:
+    """The name that a trained head goes by."""
+    names = [name for name, framework in FRAMEWORKS.items() if framework.head is type(head)]
+    return min(names, key=lambda name: abs(FRAMEWORKS[name].resolution - resolution))

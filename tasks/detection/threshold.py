@@ -1,0 +1,53 @@
+"""Precision and recall at a score threshold, and the threshold that balances them best."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from ...datasets.detection.records import Picture
+from ...inference.results import Boxes
+from .boxes import centres, contains, iou
+
+MATCH_IOU = 0.5
+LOWEST_THRESHOLD, THRESHOLD_WITHOUT_HITS = 0.05, 0.5
+
+
+class Outcomes:
+    """Every detection's score and whether it is right, best first."""
+
+    def __init__(self, pictures: Sequence[Picture], found: Sequence[Boxes]) -> None:
+        rows = np.concatenate([_judge(picture, boxes) for picture, boxes in zip(pictures, found, strict=True)])
+        rows = rows[np.argsort(-rows[:, 0], kind="stable")]
+        self._scores, self._hits_so_far = rows[:, 0], rows[:, 1].cumsum()
+        self._objects = int(sum(picture.counted.sum() for picture in pictures))
+
+    def best_threshold(self) -> float:
+        """Halfway between the last detection that the best F1 keeps and the first it drops."""
+        count = int((self._scores >= LOWEST_THRESHOLD).sum())
+        if not count or not self._hits_so_far[count - 1]:
+            return THRESHOLD_WITHOUT_HITS
+        last = (self._hits_so_far[:count] / (np.arange(1, count + 1) + self._objects)).argmax()
+        following = self._scores[last + 1] if last + 1 < count else LOWEST_THRESHOLD
+        return round(float(self._scores[last] + following) / 2, 4)
+
+    def at(self, threshold: float) -> dict[str, float | None]:
+        kept = int((self._scores >= threshold).sum())
+        hits = float(self._hits_so_far[kept - 1]) if kept else 0.0
+        precision, recall = hits / kept if kept else None, hits / self._objects if self._objects else None
+        return {"threshold": threshold, "precision": precision, "recall": recall}
+
+
+def _judge(picture: Picture, found: Boxes) -> np.ndarray:
+    """Rows of score and hit, less the detections that fall on a crowd or a difficult box."""
+    corners, truth = torch.from_numpy(found.corners)[:, None], torch.from_numpy(picture.boxes)
+    same_class = found.labels[:, None] == picture.labels
+    overlaps = iou(corners, truth).numpy() * same_class
+    in_crowd = contains(truth, centres(corners)).numpy() & same_class & picture.crowd
+    excused = (in_crowd | (overlaps >= MATCH_IOU) & picture.difficult).any(1)
+    overlaps *= picture.counted
+    hits = np.zeros(len(overlaps), bool)
+    for row in np.flatnonzero((overlaps >= MATCH_IOU).any(1)):
+        if overlaps[row, best := overlaps[row].argmax()] >= MATCH_IOU:
+            hits[row], overlaps[:, best] = True, 0
+    return np.column_stack([found.scores, hits])[hits | ~excused]

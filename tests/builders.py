@@ -1,0 +1,86 @@
+"""Writes small pictures and data sets for the tests."""
+
+import json
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[1]
+RUN = [sys.executable, str(ROOT / "run.py")]
+TINY = {"weights": "none", "backbone": "v1-shallow", "width": 0.125, "resolution": 64, "device": "cpu"}
+
+
+def flags(**options):
+    return [part for name, value in options.items() for part in (f"--{name.replace('_', '-')}", str(value))]
+
+
+def picture(path, size=(100, 80), **save):
+    """A picture that looks like no other."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    random = np.random.default_rng(zlib.crc32("/".join(path.parts[-3:]).encode()))
+    Image.fromarray(random.integers(0, 256, (6, 6, 3), np.uint8)).resize(size).save(path, **save)
+    return path
+
+
+def exif(orientation):
+    tags = Image.Exif()
+    tags[0x0112] = orientation
+    return tags
+
+
+def text(path, content):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode())
+    return path
+
+
+def coco(folder, boxes, categories=None, size=(100, 80), name="_annotations.coco.json"):
+    """`boxes` maps a file name to its (category id, xywh, extra keys...) rows. Ids count from 0, as Roboflow's do."""
+    images, annotations = [], []
+    for image_id, (file, rows) in enumerate(boxes.items()):
+        if not (Path(folder) / file).exists():
+            picture(Path(folder) / file, size)
+        images.append({"id": image_id, "file_name": file, "width": size[0], "height": size[1]})
+        for category, box, *extra in rows:
+            row = {"id": len(annotations), "image_id": image_id, "category_id": category, "bbox": box}
+            annotations.append(row | {"area": abs(box[2] * box[3]), "iscrowd": 0} | (extra[0] if extra else {}))
+    listed = [{"id": number, "name": label} for number, label in (categories or {1: "cat"}).items()]
+    return text(Path(folder) / name, json.dumps({"images": images, "annotations": annotations, "categories": listed}))
+
+
+def voc(path, objects, size=(100, 80), filename="stale.jpg"):
+    """`objects` are (name, corners) or (name, corners, difficult)."""
+    parts = [f"<filename>{filename}</filename><size><width>{size[0]}</width><height>{size[1]}</height></size>"]
+    for name, corners, *difficult in objects:
+        sides = zip(("xmin", "ymin", "xmax", "ymax"), corners, strict=True)
+        box = "".join(f"<{side}>{value}</{side}>" for side, value in sides)
+        parts.append(
+            f"<object><name>{name}</name><difficult>{len(difficult)}</difficult><bndbox>{box}</bndbox></object>"
+        )
+    return text(path, f"<annotation>{''.join(parts)}</annotation>")
+
+
+def yolo(root, counts, row="0 0.5 0.5 0.2 0.25", settings="names: [cat, dog]"):
+    for split, count in counts.items():
+        for number in range(count):
+            picture(Path(root, split, "images", f"{number}.jpg"))
+            text(Path(root, split, "labels", f"{number}.txt"), row)
+    text(Path(root, "data.yaml"), settings)
+    return Path(root)
+
+
+def names(dataset, split):
+    return [entry.path.name for entry in dataset.splits.get(split, [])]
+
+
+def everything(dataset):
+    return sorted((entry for split in dataset.splits.values() for entry in split), key=lambda entry: entry.path)
+
+
+def remarks(dataset):
+    return "\n".join(dataset.remarks())

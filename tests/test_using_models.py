@@ -1,0 +1,113 @@
+"""`predict`, `evaluate`, `load` and the model file."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from builders import ROOT, exif, picture, text, yolo
+from PIL import Image
+
+import mobilenets
+from mobilenets import UserError
+
+STORED = ROOT / "tests" / "stored"
+
+
+def corners(prediction):
+    return np.array([found.box for found in prediction.detections])
+
+
+def test_predict_writes_one_json_line_a_picture_and_goes_on_past_a_bad_one(cli, trained, shapes):
+    text("broken.jpg", "no picture")
+    status, output, errors = cli(
+        "predict", trained.model, "broken.jpg", shapes / "test", shapes / "val/*01.jpg", "--json"
+    )
+    lines = [json.loads(line) for line in output.splitlines()]
+    assert status == 1 and "broken.jpg" in errors and len(lines) == 5
+    assert any(line["detections"] for line in lines)
+    for line in lines:
+        scores = [found["score"] for found in line["detections"]]
+        assert list(line) == ["image", "detections"] and scores == sorted(scores, reverse=True)
+        assert all(list(found) == ["label", "score", "box"] for found in line["detections"])
+        assert all(score >= trained.metrics["threshold"] for score in scores)
+
+
+def test_predict_has_no_limit_of_a_hundred(trained, shapes):
+    (prediction,) = mobilenets.predict(trained.model, [shapes / "val/val0001.jpg"], threshold=0)
+    assert len(prediction.detections) > 100
+
+
+def test_boxes_are_in_pixels_of_the_upright_original(trained, shapes):
+    model, image = mobilenets.load(trained.model), Image.open(shapes / "val/val0001.jpg")
+    wide = image.resize((768, 256), Image.Resampling.NEAREST)
+    wide.transpose(Image.Transpose.ROTATE_90).save("turned.png", exif=exif(6))
+    plain, from_array, stretched, turned = model([image, np.asarray(image), wide, "turned.png"])
+    assert len(plain.detections) > 0
+    np.testing.assert_allclose(corners(from_array), corners(plain), atol=0.02)
+    np.testing.assert_allclose(corners(turned), corners(stretched), atol=0.02)
+    assert np.abs(corners(stretched) / [3, 1, 3, 1] - corners(plain)[0]).max(1).min() < 4
+    with pytest.raises(UserError, match="uint8"):
+        model(np.zeros((8, 8, 3)))
+
+
+def test_drawings_overwrite_nothing_and_keep_inputs_of_one_name_apart(cli, trained):
+    inputs = [picture("a/x.jpg", (60, 50)), picture("b/x.png", (70, 50)), picture("b/x-2.jpg", (80, 50))]
+    assert cli("predict", trained.model, *inputs, "--draw", "drawn")[0] == 0
+    assert sorted(Image.open(path).width for path in Path("drawn").iterdir()) == [60, 70, 80]
+    status, output, errors = cli("predict", trained.model, *inputs, "--draw", "drawn")
+    assert (status, output) == (1, "") and "--overwrite" in errors
+    assert cli("predict", trained.model, *inputs, "--draw", "drawn", "--overwrite")[0] == 0
+    assert "is an input" in cli("predict", trained.model, "a", "--draw", "a", "--overwrite")[2]
+
+
+def test_evaluate_repeats_the_runs_scores_from_the_one_file(cli, trained, shapes):
+    shutil.copy(trained.model, "moved.pt")
+    status, output, _ = cli("evaluate", "moved.pt", "--data", shapes, "--json", "--save-results", "found.json")
+    scores = json.loads(output)
+    assert status == 0 and scores == {key: trained.metrics[key] for key in scores}
+    assert Path("found.json").read_bytes() == (trained.folder / "results-val.json").read_bytes()
+    assert mobilenets.evaluate("moved.pt", data=shapes, split="test") == trained.metrics["test"]
+    assert mobilenets.evaluate("moved.pt", data=shapes, split="all")["pictures"] == 64
+    assert "precision" in cli("evaluate", "moved.pt", "--data", shapes)[1]
+
+
+def test_classes_that_are_not_the_models_are_named(trained, capsys):
+    with pytest.raises(UserError, match="no class in common.*circle.*cat, dog"):
+        mobilenets.evaluate(trained.model, data=yolo("set", {"valid": 1}))
+    scores = mobilenets.evaluate(trained.model, data=yolo("set", {"valid": 1}, settings="names: [cat, star]"))
+    assert "count as missed: cat" in capsys.readouterr().err and scores["per_class"]["cat"]["AP"] == 0
+
+
+def test_profile_reads_a_model_file(cli, trained):
+    described = mobilenets.profile(framework="anchorfree", backbone="v1-shallow", width=0.25, resolution=96, classes=4)
+    assert mobilenets.profile(trained.model)["layers"] == described["layers"]
+    assert f"{described['parameters']:,}" in cli("profile", trained.model)[1]
+
+
+class Trap:
+    def __reduce__(self):
+        return Path("sprung").touch, ()
+
+
+def test_bad_model_files_are_refused_and_run_no_code(trained):
+    content = torch.load(trained.model)
+    Path("cut.pt").write_bytes(trained.model.read_bytes()[:5000])
+    torch.save(content | {"demo": Trap()}, "trap.pt")
+    torch.save(content | {"format_version": 99}, "future.pt")
+    torch.save(content | {"tensors": {}}, "empty.pt")
+    torch.save(content | {"backbone": {"name": "hf-hub:someone/model"}}, "remote.pt")
+    for name, message in (
+        ("cut.pt", "damaged"),
+        ("trap.pt", "damaged"),
+        ("future.pt", "newer release"),
+        ("empty.pt", "damaged"),
+        ("remote.pt", "is unknown"),
+        (trained.folder / "state.pt", "not a mobilenets model"),
+        ("gone.pt", "not a file"),
+    ):
+        with pytest.raises(UserError, match=message):
+            mobilenets.load(name)
+    assert not Path("sprung").exists()
