@@ -143,8 +143,8 @@ class EvaluateOptions(LabelOptions, ProposalOptions, DeviceOptions):
     _: KW_ONLY
     data: FilePath | None = None
     """The data set to score the model on."""
-    split: str = "val"
-    """train, val (the default), test or all."""
+    split: str | None = None
+    """train, val, test or all. Default: val, or the only split."""
     head: str | None = None
     """Score only this head of the model."""
     save_results: FilePath | None = None
@@ -225,7 +225,7 @@ def read_config(path: Path, kind: type[Options]) -> dict[str, Any]:
     for name, value in values.items():
         if name not in known:
             raise UserError(f"{path} has the unknown option {name!r}. Known: {', '.join(known)}.")
-        if isinstance(value, str) and is_path(name, value, path.parent):
+        if value and isinstance(value, str) and is_path(name, value, path.parent):
             values[name] = str(path.parent / Path(value).expanduser())
     return values
 
@@ -240,6 +240,8 @@ def is_path(name: str, value: FilePath, folder: Path) -> bool:
 def _checked(name: str, value: Any, annotation: Any) -> Any:
     if annotation == list[FilePath]:
         return [os.fspath(item) for item in ([value] if isinstance(value, str | os.PathLike) else value)]
+    if value == "":  # as an unset shell variable gives; `--data ""` must not start the demo
+        raise UserError(f"{flag(name)} is empty.")
     if annotation in (FilePath, FilePath | None):
         value, annotation = os.fspath(value) if isinstance(value, os.PathLike) else value, str | None
     try:

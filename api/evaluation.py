@@ -24,7 +24,8 @@ def run_evaluation(options: EvaluateOptions) -> dict[str, Any]:
 
 def _score_model(model_path: FilePath, data: FilePath, options: EvaluateOptions) -> dict[str, Any]:
     dataset = read_detection_set(data, options.unlabelled)
-    split = SPLIT_WORDS.get(options.split.lower(), options.split.lower())
+    named = (options.split or (next(iter(dataset.splits)) if len(dataset.splits) == 1 else "val")).lower()
+    split = SPLIT_WORDS.get(named, named)
     pictures = _pictures_of(dataset, split)
     if options.save_results:
         inputs = [Path(model_path), *walk(dataset.root)]

@@ -23,7 +23,7 @@ Pair = tuple[int, int]
 def fast_depthwise_gradients(network: nn.Module) -> Iterator[None]:
     """Within the block, `network`'s depthwise convolutions on an x86 CPU use the gradients below."""
     on_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    convs = [conv for conv in network.modules() if on_x86 and _gains(conv)]
+    convs = [conv for conv in network.modules() if on_x86 and isinstance(conv, nn.Conv2d) and _gains(conv)]
     for conv in convs:
         vars(conv)["_conv_forward"] = partial(_convolve, conv)
     try:
@@ -33,8 +33,8 @@ def fast_depthwise_gradients(network: nn.Module) -> Iterator[None]:
             del vars(conv)["_conv_forward"]
 
 
-def _gains(conv: nn.Module) -> bool:
-    if not isinstance(conv, nn.Conv2d) or not is_depthwise(conv) or not conv.weight.is_cpu:
+def _gains(conv: nn.Conv2d) -> bool:
+    if not is_depthwise(conv) or not conv.weight.is_cpu:
         return False
     plain = conv.dilation == (1, 1) and conv.padding_mode == "zeros" and not isinstance(conv.padding, str)
     return plain and conv.weight.requires_grad and (max(conv.stride) > 1 or conv.kernel_size[1] > FAST_FILTER_WIDTH)
@@ -55,7 +55,7 @@ class _Depthwise(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor | None, None]:
         gradient = gradient.contiguous(memory_format=torch.channels_last)
-        arguments = (gradient, *context.saved_tensors, *context.geometry)
+        arguments: tuple[Any, ...] = (gradient, *context.saved_tensors, *context.geometry)
         input_gradient = _input_gradient(*arguments) if context.needs_input_grad[0] else None
         bias_gradient = gradient.sum((0, 2, 3)) if context.needs_input_grad[2] else None
         return input_gradient, _weight_gradient(*arguments), bias_gradient, None

@@ -1,5 +1,6 @@
 """The command line: parses flags into a command's options, calls the API and prints."""
 
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -41,6 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = dict(bound.arguments)
     as_json, debug = given.pop("json", False), given.pop("debug", False)
     prepare_process()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class name that the terminal cannot show must not end the command
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return show(function(**given), as_json) or 0
     except KeyboardInterrupt:

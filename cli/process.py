@@ -9,7 +9,7 @@ M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
 def prepare_process() -> None:
-    """Call before torch is imported."""
+    """Applies the command line's settings to this process. Training is faster for it, and holds on to more memory."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # Pictures have a stated limit of their own.
     warnings.filterwarnings("ignore", message=".*decompression bomb")

@@ -123,7 +123,11 @@ class _Loop:
         """Returns the learning rate it used."""
         losses = self._losses(batch)
         values = {name: loss.item() for name, loss in losses.items()}
-        if not math.isfinite(sum(values.values())):
+        self.accelerator.backward(sum(losses.values()))
+        self.accelerator.unscale_gradients()
+        norm = torch.nn.utils.clip_grad_norm_(self.trained, MAX_GRADIENT_NORM, foreach=self.device.type != "mps")
+        # In float16 an overflowing gradient is routine: the scaler skips that step.
+        if not math.isfinite(sum(values.values()) + (0 if self.accelerator.scaler else norm.item())):
             names = some_of(dict.fromkeys(self.objective.pictures[index] for index in indices), 32)
             raise UserError(
                 f"The loss is not finite at step {self.clock.step + 1}, on these pictures: {names}. "
@@ -133,9 +137,6 @@ class _Loop:
         share = self.recipe.lr_share(self.clock.position())
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak_lr"] * share
-        self.accelerator.backward(sum(losses.values()))
-        self.accelerator.unscale_gradients()
-        torch.nn.utils.clip_grad_norm_(self.trained, MAX_GRADIENT_NORM, foreach=self.device.type != "mps")
         self.optimizer.step()
         self.optimizer.zero_grad()
         return self.recipe.lr * share

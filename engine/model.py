@@ -77,4 +77,4 @@ class Model(nn.Module):
 
 
 def channels_last(model: Model) -> Model:
-    return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return model.to(memory_format=torch.channels_last)

@@ -60,8 +60,8 @@ class Run:
         state = load_tensors(self.folder / STATE, RUN_STATE)
         if state["fingerprint"] != self.fingerprint:
             raise UserError(
-                f"The data has changed since the run in {self.folder} began, so it cannot resume. "
-                "Put the data back as it was, or start a new run without --resume."
+                f"The data or the starting weights have changed since the run in {self.folder} began. "
+                "Put them back as they were, or start a new run without --resume."
             )
         return state
 

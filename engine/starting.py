@@ -1,5 +1,6 @@
 """Where a run starts from: pretrained weights, none, or a trained model."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -27,6 +28,11 @@ class Start:
     origin: Origin
     shared: bool = False
     """Other heads depend on the backbone, so it must stay as it is."""
+
+    def fingerprint(self) -> str:
+        """Frozen stages come from the starting weights in every sitting, so those must not change."""
+        tensors = () if self.origin == "random" else self.model.backbone.state_dict().values()
+        return hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in tensors)).hexdigest()
 
 
 def start_from(

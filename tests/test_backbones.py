@@ -9,7 +9,9 @@ from mobilenets.backbone.build import build_backbone, build_classifier_top
 from mobilenets.backbone.contract import BackboneSpec
 from mobilenets.backbone.depthwise import fast_depthwise_gradients
 from mobilenets.backbone.layers import SamePaddedConv
+from mobilenets.engine.freezing import frozen_parts
 from mobilenets.engine.model import Model
+from mobilenets.engine.recipe import Recipe
 from mobilenets.tasks.detection.frameworks import FRAMEWORKS
 
 BACKBONES = ["v1", "v1-shallow", "v1-full", "v2", "v3-small", "v3-large", "v4-small"]
@@ -40,6 +42,26 @@ def test_every_backbone_keeps_the_contract_and_carries_every_head(name):
         assert scores.shape == (2, boxes.shape[1], 2) and boxes.isfinite().all()
     for framework in ("anchorfree", "ssd300"):
         torch.testing.assert_close(folded[framework], plain[framework], atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["v1-shallow", "v3-small"])
+def test_what_is_learnt_with_folded_norms_survives_unfolding(name):
+    torch.manual_seed(0)
+    model = Model(build_backbone(BackboneSpec(name, 0.5)), 64)
+    model.set_head("detect", FRAMEWORKS["ssd300"].head(model.backbone, {"a": 1}))
+    pixels = torch.randint(256, (2, 64, 64, 3))
+    model(pixels)
+    next(module for module in model.backbone.stages[-1].modules() if isinstance(module, nn.BatchNorm2d)).weight.data[
+        0
+    ] = 0
+    names, frozen = list(model.state_dict()), copy.deepcopy(model.backbone.stages[0].state_dict())
+    with frozen_parts(model, Recipe("muon", 1, 1, 0, frozen_stride=4, frozen_norms=True)):
+        for parameter in filter(lambda parameter: parameter.requires_grad, model.parameters()):
+            parameter.data += 0.03 * torch.randn_like(parameter)
+        learnt = model.eval().backbone(pixels)[32]
+    assert (model.eval().backbone(pixels)[32] - learnt).norm() < 1e-4 * learnt.norm()
+    assert list(model.state_dict()) == names
+    torch.testing.assert_close(model.backbone.stages[0].state_dict(), frozen, rtol=0, atol=0)
 
 
 def test_pixels_are_normalised_as_the_spec_says():

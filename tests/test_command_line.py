@@ -27,6 +27,7 @@ def test_light_commands_never_import_torch(arguments):
         (["detect", "--epochs", 1, "--minutes", 1], "not both"),
         (["detect", "--epochs", 0], "--epochs must lie between"),
         (["detect", "--minutes", "nan"], "--minutes must lie between"),
+        (["detect", "--data", ""], "--data is empty"),
         (["detect", "--device", "tpu"], "This machine has"),
         (["detect", "--proposals", 5], "--proposals is for"),
         (["detect", "--weights", "gone.safetensors"], "does not exist"),

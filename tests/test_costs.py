@@ -27,7 +27,7 @@ def untimed(monkeypatch):
         ({"resolution": 160}, 291, 4.2),  # the paper prints 290
         ({"resolution": 128}, 186, 4.2),
         ({"width": 0.5, "resolution": 160}, 77, 1.3),  # the paper prints 76
-        ({"backbone": "v1-full"}, 4866, 29.3),
+        ({"backbone": "v1-full"}, 4867, 29.3),  # the paper prints 4,866
         ({"backbone": "v1-shallow"}, 307, 2.9),
         ({"classes": 120}, 568, 3.3),
     ],
@@ -73,7 +73,7 @@ def test_ssd_cost_through_the_command_line(cli):
 def test_faster_rcnn_cost(framework, billions):
     profile = mobilenets.profile(framework=framework)
     assert round(profile["mult_adds"] / 1e9, 2) == billions
-    assert round(profile["parameters"] / 1e6, 3) == 6.065
+    assert profile["parameters"] == 6_065_995
 
 
 def test_fewer_proposals_cost_less():

@@ -26,6 +26,12 @@ def test_classes_are_matched_by_name_and_the_unused_parent_is_dropped():
     assert validation.path.parent.name == "valid" and validation.boxes.tolist() == [[10, 20, 40, 60]]
 
 
+def test_names_that_look_the_same_are_one_class():
+    coco("set/train", {"a.jpg": [(1, BOX)]}, {1: "caf\u00e9 noir"})
+    coco("set/valid", {"a.jpg": [(1, BOX, {"iscrowd": 0.0})]}, {1: " cafe\u0301\u00a0noir"})
+    assert read_detection_set("set").classes == ["caf\u00e9 noir"]
+
+
 def test_official_layout():
     for split in ("train2017", "val2017"):
         labels = coco(f"set/{split}", {"a.jpg": [(1, BOX), (1, [0, 0, 9, 9], {"iscrowd": 1, "area": 5})]})
@@ -81,6 +87,7 @@ def test_missing_and_unlisted_pictures_are_named_and_clutter_is_not():
     [
         ('"category_id": 1', '"category_id": 4', "category 4"),
         ("[10, 20, 30, 40]", "[10, 20, 30]", r"annotations\[0\].bbox"),
+        ('{"images"', '// exported\n{"images"', "not a valid JSON"),
         ('"categories"', "", "not a valid JSON"),
     ],
 )

@@ -86,7 +86,7 @@ def test_resume_refuses_other_flags_and_other_data_but_not_moved_data():
         mobilenets.detect(out="run", resume=True, seed=0)
     shutil.copytree("set", "moved")
     text("set/train/labels/0.txt", "1 0.5 0.5 0.2 0.25")
-    with pytest.raises(UserError, match="data has changed"):
+    with pytest.raises(UserError, match=r"data .* changed"):
         mobilenets.detect(out="run", resume=True)
     assert mobilenets.detect(resume=True, out="run", data="moved").model.exists()
 

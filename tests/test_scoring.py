@@ -79,7 +79,7 @@ def test_perfect_detections_with_ids_from_zero_and_no_detections(found, expected
 
 def test_results_for_other_pictures_are_refused():
     results = text("results.json", '[{"image_id": 5, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 1}]')
-    with pytest.raises(mobilenets.UserError, match="picture ids .* lacks: 5"):
+    with pytest.raises(mobilenets.UserError, match=r"picture ids .* lacks: 5"):
         mobilenets.evaluate(results=results, annotations=coco("set", {"a.jpg": []}))
 
 

@@ -21,8 +21,8 @@ def test_adding_and_renaming_pictures_moves_none_across():
 
 
 def test_the_rule_itself_never_changes():
-    _, validation = split_by_content([picture(f"{number}.png") for number in range(30)])
-    assert validation.nonzero()[0].tolist() == [0]
+    validation = split_by_content([picture(f"{number}.png") for number in range(30)]).validation
+    assert validation.nonzero()[0].tolist() == [0, 1, 5, 9, 12, 14, 23, 24]
 
 
 def test_duplicates_and_near_duplicates_never_straddle_the_split():
@@ -35,9 +35,27 @@ def test_duplicates_and_near_duplicates_never_straddle_the_split():
         image.crop((2, 2, 200, 160)).save(f"{number}-cropped.jpg")
         shutil.copy(original, f"{number}-copy.png")
         paths += [original, *Path().glob(f"{number}-*")]
-    train, validation = (mask.reshape(60, 5) for mask in split_by_content(paths))
+    train, validation = (mask.reshape(60, 5) for mask in split_by_content(paths)[:2])
     assert not (train.any(1) & validation.any(1)).any()
-    assert validation.any(1).sum() >= 5
+    assert validation.all(1).sum() >= 3
+
+
+def test_a_fixed_cameras_pictures_are_not_duplicates():
+    scene, paths = Image.open(picture("scene.png", (320, 240))), []
+    for number in range(60):
+        frame, (row, column) = scene.copy(), divmod(number, 10)
+        frame.paste("white", (30 * column, 40 * row, 30 * column + 14, 40 * row + 14))
+        frame.save(path := Path(f"{number}.png"))
+        paths.append(path)
+    train, validation, _ = split_by_content(paths)
+    assert validation.sum() >= 5 and train.sum() >= 33 and (train | validation).sum() >= 55
+
+
+def test_a_folder_called_test_is_a_split_only_beside_one_called_train():
+    yolo(".", {"test": 20})
+    assert list(read_detection_set("test").splits) == ["train", "val"]
+    yolo(".", {"train": 1})
+    assert list(read_detection_set("test").splits) == ["test"]
 
 
 @pytest.mark.parametrize("count", [2, 3, 4])

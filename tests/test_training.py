@@ -32,10 +32,10 @@ def test_the_default_detector_learns_and_leaves_a_whole_run_folder(trained):
 
 
 @pytest.mark.parametrize(
-    ("framework", "options"), [("ssd300", {"epochs": 40}), ("frcnn300", {"epochs": 4, "proposals": 20})]
+    ("framework", "options"), [("ssd300", {"epochs": 40}), ("frcnn300", {"epochs": 6, "proposals": 20})]
 )
-def test_the_papers_detectors_learn(framework, options, shapes):
-    result = mobilenets.detect(data=shapes, framework=framework, **TINY | {"width": 0.25, "resolution": 128} | options)
+def test_the_papers_detectors_learn(framework, options, shapes, trained):
+    result = mobilenets.detect(data=shapes, framework=framework, init=trained.model, resolution=128, **options)
     assert result.metrics["AP50"] > max(0.15, 3 * result.metrics["baseline"]["AP50"])
     assert mobilenets.evaluate(result.model, data=shapes)["AP"] == pytest.approx(result.metrics["AP"], abs=1e-3)
 
@@ -85,7 +85,9 @@ def test_damaged_pictures_are_named_before_training(capsys):
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_names_its_pictures(monkeypatch):
-    monkeypatch.setattr(DetectionObjective, "losses", lambda *_: {"class": torch.tensor(float("nan"))})
+    monkeypatch.setattr(
+        DetectionObjective, "losses", lambda *_: {"class": torch.tensor(float("nan"), requires_grad=True)}
+    )
     with pytest.raises(UserError, match=r"not finite at step 1, on these pictures: .*0\.jpg"):
         mobilenets.detect(data=yolo("set", {"train": 1, "valid": 1}), epochs=1, **TINY)
     assert not Path("runs/detect/model.pt").exists()

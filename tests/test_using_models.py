@@ -7,13 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from builders import ROOT, exif, picture, text, yolo
+from builders import exif, picture, text, yolo
 from PIL import Image
 
 import mobilenets
 from mobilenets import UserError
-
-STORED = ROOT / "tests" / "stored"
 
 
 def corners(prediction):
@@ -42,13 +40,14 @@ def test_predict_has_no_limit_of_a_hundred(trained, shapes):
 
 def test_boxes_are_in_pixels_of_the_upright_original(trained, shapes):
     model, image = mobilenets.load(trained.model), Image.open(shapes / "val/val0001.jpg")
-    wide = image.resize((768, 256), Image.Resampling.NEAREST)
+    wide = image.resize((288, 96))
+    image = wide.resize((96, 96), Image.Resampling.BILINEAR)  # just what the network makes of the wide one
     wide.transpose(Image.Transpose.ROTATE_90).save("turned.png", exif=exif(6))
     plain, from_array, stretched, turned = model([image, np.asarray(image), wide, "turned.png"])
     assert len(plain.detections) > 0
     np.testing.assert_allclose(corners(from_array), corners(plain), atol=0.02)
     np.testing.assert_allclose(corners(turned), corners(stretched), atol=0.02)
-    assert np.abs(corners(stretched) / [3, 1, 3, 1] - corners(plain)[0]).max(1).min() < 4
+    np.testing.assert_allclose(corners(stretched) / [3, 1, 3, 1], corners(plain), atol=0.02)
     with pytest.raises(UserError, match="uint8"):
         model(np.zeros((8, 8, 3)))
 
@@ -75,7 +74,7 @@ def test_evaluate_repeats_the_runs_scores_from_the_one_file(cli, trained, shapes
 
 
 def test_classes_that_are_not_the_models_are_named(trained, capsys):
-    with pytest.raises(UserError, match="no class in common.*circle.*cat, dog"):
+    with pytest.raises(UserError, match=r"no class in common.*circle.*cat, dog"):
         mobilenets.evaluate(trained.model, data=yolo("set", {"valid": 1}))
     scores = mobilenets.evaluate(trained.model, data=yolo("set", {"valid": 1}, settings="names: [cat, star]"))
     assert "count as missed: cat" in capsys.readouterr().err and scores["per_class"]["cat"]["AP"] == 0

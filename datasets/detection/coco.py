@@ -4,6 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from ...messages import UserError, some_of
+from ..names import class_name
 from ..notes import Notes
 from .coco_file import CocoAnnotations, holds_annotations, read_annotations
 from .folder import Folder
@@ -32,7 +33,7 @@ def read_coco(folder: Folder, files: list[Path], notes: Notes) -> AnnotatedSet:
         used = {box.category_id for box in content.annotations}
         # Roboflow's parent entry may share a real class's name; the id that is in use wins.
         for category in sorted(content.categories, key=lambda category: category.id in used):
-            split_ids[split][str(category.name).strip()] = category.id
+            split_ids[split][class_name(category.name)] = category.id
         parents |= {
             category.supercategory for category in content.categories if category.supercategory != category.name
         }
@@ -50,7 +51,7 @@ def read_coco(folder: Folder, files: list[Path], notes: Notes) -> AnnotatedSet:
 
 
 def _annotations(content: CocoAnnotations, path: Path, folder: Folder, notes: Notes) -> list[Annotation]:
-    names = {category.id: str(category.name).strip() for category in content.categories}
+    names = {category.id: class_name(category.name) for category in content.categories}
     boxes: dict[str, list[LabelledBox]] = {str(image.id): [] for image in content.images}
     if len(boxes) < len(content.images) or len(names) < len(content.categories):
         raise UserError(f"{path} gives two pictures, or two categories, the same id. Ids must be unique in a file.")

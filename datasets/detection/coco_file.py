@@ -25,7 +25,7 @@ class CocoBox(msgspec.Struct, gc=False):
     category_id: int
     bbox: Xywh
     area: float | None = None
-    iscrowd: bool | None = False
+    iscrowd: bool | float | None = False
 
 
 class CocoCategory(msgspec.Struct):
@@ -56,7 +56,7 @@ class _Outline(msgspec.Struct):
 def holds_annotations(path: Path) -> bool:
     """False for other JSON. A file that is not JSON at all is an error: it may be a split's cut-off labels."""
     text = read_text(path)
-    if not text.lstrip().startswith("{"):
+    if text.lstrip().startswith("["):
         return False
     outline = _decode(text, path, _Outline, "JSON file")
     return bool(outline.images and outline.categories)

@@ -18,7 +18,8 @@ def write_demo_set(root: Path, sizes: dict[str, int] = SIZES) -> None:
     for seed, (split, count) in enumerate(sizes.items()):
         random = np.random.default_rng(seed)
         (root / split).mkdir(parents=True, exist_ok=True)
-        images, annotations = [], []
+        images: list[dict[str, object]] = []
+        annotations: list[dict[str, object]] = []
         for number in range(1, count + 1):
             picture, objects = _scene(random)
             images.append({"id": number, "file_name": f"{split}{number:04}.jpg", "width": SIDE, "height": SIDE})

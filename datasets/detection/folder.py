@@ -1,7 +1,9 @@
 """The files of a data set's folder, indexed so that labels can find their pictures."""
 
+import operator
 import os
 from collections import defaultdict
+from itertools import takewhile
 from pathlib import Path
 
 from ...files import walk
@@ -56,4 +58,4 @@ class Folder:
 
 
 def _shared_start(first: tuple[str, ...], second: tuple[str, ...]) -> int:
-    return len(os.path.commonprefix([first, second]))
+    return sum(1 for _ in takewhile(bool, map(operator.eq, first, second)))

@@ -35,12 +35,16 @@ def read_detection_set(data: FilePath, unlabelled: Unlabelled = "auto", *, toler
     return DetectionSet(folder.root, annotated.format, annotated.class_ids, splits, notes, by_content)
 
 
-def fingerprint(dataset: DetectionSet) -> str:
-    """Changes when a class, a box, a picture's file or its split does; not when the folder moves."""
+def fingerprint(dataset: DetectionSet, *, by_content: bool) -> str:
+    """Changes when a class, a box, a picture or its split does; not when the folder moves.
+
+    Without `by_content`, which reads every file, a picture is known by its name and size.
+    """
     digest = hashlib.sha256(repr(dataset.classes).encode())
     for split, pictures in dataset.splits.items():
         for picture in pictures:
             digest.update(os.fsencode(f"{split} {picture.path.name} {picture.path.stat().st_size}"))
+            digest.update(picture.path.read_bytes() if by_content else b"")
             for array in (picture.boxes, picture.labels, picture.counted):
                 digest.update(array.tobytes())
     return digest.hexdigest()
@@ -133,7 +137,10 @@ def _settle_splits(
         train = [picture for picture, twice in zip(train, repeated, strict=True) if not twice]
     by_content = len(train) > 1 and not held_out["val"]
     if by_content:
-        in_train, in_val = split_by_content(_paths(train))
+        in_train, in_val, stable = split_by_content(_paths(train))
+        notes.add(
+            "Sets too small or too uniform for a fixed split, which may change as they grow", folder.root, not stable
+        )
         for picture in compress(train, ~(in_train | in_val)):
             notes.add("Near-duplicates of training pictures, kept out of val", folder.short(picture.path))
         train, held_out["val"] = list(compress(train, in_train)), list(compress(train, in_val))

@@ -8,6 +8,7 @@ from defusedxml import ElementTree
 
 from ...files import read_text
 from ...messages import UserError, some_of
+from ..names import class_name
 from ..notes import Notes
 from ..splits import SPLIT_WORDS
 from .folder import Folder
@@ -69,7 +70,7 @@ def _annotation(root: Element, path: Path, folder: Folder) -> Annotation:
 
 
 def _box(element: Element, path: Path) -> LabelledBox:
-    name = element.findtext("name", "").strip()
+    name = class_name(element.findtext("name", ""))
     if not name:
         raise UserError(f"{path} has an <object> without a <name>.")
     difficult = element.findtext("difficult", "").strip().lower() in ("1", "1.0", "true")

@@ -10,6 +10,7 @@ import yaml
 from ...files import read_text, walk
 from ...inference.pictures import is_picture
 from ...messages import UserError, some_of
+from ..names import class_name
 from ..notes import Notes
 from ..splits import SPLIT_WORDS
 from .folder import Folder
@@ -72,7 +73,7 @@ def _declared_names(settings: dict[str, Any], path: Path) -> dict[int, str]:
     names: Any = settings.get("names")
     try:
         pairs = enumerate(names) if isinstance(names, list) else names.items()
-        return dict(sorted((int(index), name.strip()) for index, name in pairs))
+        return dict(sorted((int(index), class_name(name.strip())) for index, name in pairs))
     except (AttributeError, ValueError):
         raise UserError(f"`names` in {path} must be a list of names, or a mapping from numbers to names.") from None
 
@@ -80,7 +81,7 @@ def _declared_names(settings: dict[str, Any], path: Path) -> dict[int, str]:
 def _listed_names(folder: Folder) -> dict[int, str] | None:
     for path in folder.files:
         if path.name.lower() in NAME_FILES:
-            return dict(enumerate(filter(None, map(str.strip, read_text(path).splitlines()))))
+            return dict(enumerate(filter(None, map(class_name, read_text(path).splitlines()))))
     return None
 
 

@@ -14,7 +14,7 @@ from ...inference.results import Boxes
 from .boxes import suppress
 from .head import DetectionHead
 
-SCORING_LEAST_SCORE, SCORING_CANDIDATES, SCORING_MOST = 0.005, 1000, 100
+SCORING_LEAST_SCORE, SCORING_CANDIDATES, SCORING_MOST = 0.005, 2000, 100
 PREDICTION_CANDIDATES = 30_000
 PIXELS_AT_ONCE = 8 * 320 * 320
 

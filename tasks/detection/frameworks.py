@@ -35,7 +35,7 @@ _FRCNN = Framework(
     "v1",
     300,
     Recipe("muon", 1.5e-3, 4, 0.05, pretrained_lr_share=0.5, frozen_stride=8, frozen_norms=True, effort=0.2),
-    replace(PAPER_RECIPE, frozen_norms=True),
+    replace(paper_recipe(lr=3e-4, batch_size=2), frozen_norms=True, effort=0.2),
 )
 FRAMEWORKS = {
     "anchorfree": Framework(

@@ -1,5 +1,6 @@
 """SSD as the paper configures it (section 4.6): six maps, with 1x1 predictors."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -18,7 +19,7 @@ SCALES = (0.2, 0.35, 0.5, 0.65, 0.8, 0.95, 1.0)
 # Scale and aspect ratio of each map's anchors.
 ANCHOR_SHAPES = [[(0.1, 1.0), (SCALES[0], 2.0), (SCALES[0], 1 / 2)]] + [
     [*((scale, ratio) for ratio in (1, 2, 1 / 2, 3, 1 / 3)), ((scale * following) ** 0.5, 1.0)]
-    for scale, following in zip(SCALES[1:-1], SCALES[2:], strict=True)
+    for scale, following in pairwise(SCALES[1:])
 ]
 
 
@@ -48,7 +49,10 @@ class SsdHead(DetectionHead):
     def forward(self, maps: Maps, side: int) -> SsdOutputs:
         levels = [maps[16], maps[32]]
         for extra in self.extras:
-            levels.append(extra(levels[-1]))
+            last = levels[-1]
+            # oneDNN's bfloat16 weight gradient is wrong for a strided convolution on a 1x1 map.
+            with torch.autocast("cpu", enabled=torch.is_autocast_enabled("cpu") and last.shape[-1] > 1):
+                levels.append(extra(last.float()))
         logits = [scorer(level) for scorer, level in zip(self.scorers, levels, strict=True)]
         offsets = [locator(level) for locator, level in zip(self.locators, levels, strict=True)]
         anchors = [

@@ -39,7 +39,7 @@ def train_detector(options: DetectOptions) -> TrainingResult:
         _attach_head(model, head_name, framework_name, dataset, options)
         recipe = adapt_recipe(framework.paper_recipe if options.recipe == "paper" else framework.recipe, start, options)
         objective = DetectionObjective(dataset, cache, framework, head_name, model.resolution, options)
-        run.start(fingerprint(dataset))
+        run.start(fingerprint(dataset, by_content=_is_small(dataset)) + start.fingerprint())
         settle_inherited_norms(start, cache, objective.pictures)
         history = train(model, objective, recipe, options, run)
         return finish(run, model, head_name, framework_name, dataset, history)
@@ -96,9 +96,13 @@ def _read(run: Run, options: DetectOptions, resolution: int) -> tuple[DetectionS
     if not dataset.box_counts("train").any():
         raise UserError(f"The training pictures in {dataset.root} have no boxes to learn from.")
     cache = PictureCache({p.path: p.size for p in dataset.splits["train"]}, round(CACHE_HEADROOM * resolution))
-    if sum(map(len, dataset.splits.values())) <= CHECKED_FIRST:
+    if _is_small(dataset):
         dataset = dataset.without(cache.check(p.path for pictures in dataset.splits.values() for p in pictures))
     return dataset, cache
+
+
+def _is_small(dataset: DetectionSet) -> bool:
+    return sum(map(len, dataset.splits.values())) <= CHECKED_FIRST
 
 
 def _attach_head(model: Model, name: str, framework: str, dataset: DetectionSet, options: DetectOptions) -> None:
