@@ -16,7 +16,7 @@ lint: install
 	@bin="$$(cd $(VENV)/bin && pwd)" && links="$$(mktemp -d)" && trap 'rm -r "$$links"' EXIT && \
 	ln -s "$(CURDIR)" "$$links/mobilenets" && cd "$$links" && \
 	"$$bin/mypy" --config-file mobilenets/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" -p mobilenets && \
-	"$$bin/lint-imports" --config mobilenets/pyproject.toml --no-cache
+	"$$bin/lint-imports" mobilenets/pyproject.toml --no-cache --no-logo
 
 install: $(VENV)/.installed
 

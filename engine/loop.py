@@ -89,6 +89,8 @@ class _Loop:
     def run_to_the_end(self) -> None:
         clock = self.clock
         clock.start(self.run.began)
+        if clock.minutes and not clock.step and clock.seconds > 60 * clock.minutes / 2:
+            say(f"Reading the data took {clock.seconds:.0f} s of the time that --minutes allows.")
         set_training_mode(self.model, self.recipe)
         saved_at, shown = clock.seconds, ["loss"]
         batches = feed(lambda ahead: self._order(clock.step + ahead, clock.position(ahead)), self.device)

@@ -32,6 +32,14 @@ def test_names_that_look_the_same_are_one_class():
     assert read_detection_set("set").classes == ["caf\u00e9 noir"]
 
 
+def test_a_missing_picture_is_not_taken_from_another_split():
+    for split in ("train", "valid"):
+        coco(f"set/{split}", {"a.jpg": [(1, BOX)], "b.jpg": []})
+    Path("set/valid/a.jpg").unlink()
+    dataset = read_detection_set("set")
+    assert (names(dataset, "train"), names(dataset, "val")) == (["a.jpg", "b.jpg"], ["b.jpg"])
+
+
 def test_official_layout():
     for split in ("train2017", "val2017"):
         labels = coco(f"set/{split}", {"a.jpg": [(1, BOX), (1, [0, 0, 9, 9], {"iscrowd": 1, "area": 5})]})

@@ -39,6 +39,8 @@ class Folder:
         """The pictures that `name`, a path that may be dead or lack its suffix, best fits as seen from `label_file`."""
         wanted = Path(name.replace("\\", "/"))
         candidates = self.pictures_named(wanted.stem if is_picture(wanted) else wanted.name)
+        if (own := self.split_of(label_file)) != UNSPLIT:  # another split's folder may reuse the name
+            candidates = [path for path in candidates if self.split_of(path) in (own, UNSPLIT)]
         if len(candidates) < 2:
             return candidates
         split = self.split_of(label_file, by_file_name=label_file.suffix.lower() != ".xml")

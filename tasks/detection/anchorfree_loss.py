@@ -15,7 +15,7 @@ from .matching import in_ignored_region
 
 CELLS_PER_BOX = 10
 SCORE_POWER, IOU_POWER = 0.5, 6
-BOX_WEIGHT = 1.25
+BOX_WEIGHT = 1.5
 # Even the smallest object may use the cells in a square this wide, so none goes without.
 LEAST_REACH = 1.5 * STRIDES[0]
 

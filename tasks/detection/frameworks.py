@@ -43,7 +43,7 @@ FRAMEWORKS = {
         anchorfree_loss,
         "v4-small",
         320,
-        Recipe("muon", 5e-3, 16, 0.05, pretrained_lr_share=0.25, frozen_stride=4),
+        Recipe("muon", 5e-3, 16, 0.1, pretrained_lr_share=0.25, frozen_stride=4),
         any_window=True,
     ),
     "ssd300": Framework(

@@ -18,9 +18,9 @@ from .frameworks import Framework
 from .scoring import find
 
 QUICK_SCORE_PIXELS = 128 * 320 * 320
-# Augmentation grows as pictures are repeated, and reaches its full strength at this epoch.
-FULL_STRENGTH_EPOCH = 40
-# The end of a run sees nearly plain pictures, like those that the model will meet.
+# Augmentation grows as pictures are repeated, which is when a model starts to learn them by heart.
+EPOCHS_PER_STRENGTH, MOST_STRENGTH = 45, 2
+# The end of a run sees plainer pictures, more like those that the model will meet.
 CALM_FROM = 0.85
 # Early steps see a smaller window on each picture. It costs less, and objects keep their size.
 FIRST_WINDOW, WHOLE_FROM = 0.6, 0.7
@@ -43,15 +43,17 @@ class DetectionObjective:
         flip, resolution = self.options.flip, self.resolution
         if self.options.recipe == "paper":
             return Augmentation(resolution, flip=flip, ssd_crop=True)
-        strength = min(1, position.epoch / FULL_STRENGTH_EPOCH) if position.progress < CALM_FROM else 0
+        strength = min(MOST_STRENGTH, position.epoch / EPOCHS_PER_STRENGTH)
+        if position.progress >= CALM_FROM:
+            strength = max(0, strength - 1)
         cut = (1 - FIRST_WINDOW) * max(0, 1 - position.progress / WHOLE_FROM) if self.framework.any_window else 0
         side = resolution - 32 * round(resolution * cut / 32)
         return Augmentation(
             side,
             magnification=resolution / side,
-            zoom=0.1 + 0.3 * strength,
+            zoom=0.1 + 0.25 * strength,
             mosaic=0.5 * strength,
-            colour=(0.3 + 0.7 * strength) * self.options.colour,
+            colour=(0.3 + 0.6 * strength) * self.options.colour,
             flip=flip,
         )
 
