@@ -39,8 +39,13 @@ class History:
         self.rows.append(place | {name: fmean(values) for name, values in self._losses.items()} | figures)
         self._losses.clear()
 
-    def latest(self, *names: str) -> Row:
-        return {name: row[name] for name in names for row in self.rows if name in row}
+    def latest(self) -> Row:
+        """The last loss, and the last main score with the epoch it is from."""
+        figures: Row = {"loss": row["loss"] for row in self.rows[-1:]}
+        for row in reversed(self.rows):
+            if name := next((name for name in row if name.startswith("val_")), None):
+                return figures | {f"{name.replace('_', ' ')} at epoch {row['epoch']:.0f}:": row[name]}
+        return figures
 
 
 def as_csv(rows: list[Row]) -> bytes:

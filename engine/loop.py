@@ -48,7 +48,7 @@ class Objective(Protocol):
     def losses(self, model: Model, batch: Any) -> dict[str, Tensor]: ...
 
     def validate(self, model: Model) -> Row:
-        """A quick score for the curves, the main one first. It chooses nothing."""
+        """Quick scores for the curves, named `val_…`, the main one first. They choose nothing."""
 
 
 def train(model: Model, objective: Objective, recipe: Recipe, options: TrainOptions, run: Run) -> list[Row]:
@@ -92,7 +92,7 @@ class _Loop:
         if clock.minutes and not clock.step and clock.seconds > 60 * clock.minutes / 2:
             say(f"Reading the data took {clock.seconds:.0f} s of the time that --minutes allows.")
         set_training_mode(self.model, self.recipe)
-        saved_at, shown = clock.seconds, ["loss"]
+        saved_at = clock.seconds
         batches = feed(lambda ahead: self._order(clock.step + ahead, clock.position(ahead)), self.device)
         with progress_display(clock) as show, _deferred_interrupt() as interrupted:
             while clock.progress < 1:
@@ -102,8 +102,7 @@ class _Loop:
                 if self.history.row_is_due(clock):
                     scores = self._validate() if self.history.validation_is_due(clock) else {}
                     self.history.add_row(clock, {"lr": lr} | scores)
-                    shown = ["loss", *list(scores)[:1]] if scores else shown
-                show(self.history.latest(*shown))
+                show(self.history.latest())
                 if interrupted.is_set() or clock.seconds > saved_at + CHECKPOINT_SECONDS or clock.progress >= 1:
                     self._save()
                     saved_at = clock.read()

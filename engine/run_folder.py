@@ -119,6 +119,8 @@ def _is_own(save: str | Path | None, run: Run) -> bool:
 
 def _check_nothing_is_lost(run: Run, replacing: bool) -> None:
     options = run.options
+    if options.data and Path(options.data).resolve() == run.folder.resolve():
+        raise UserError("--out is the data's own folder, where drawn pictures would be read as data. Choose another.")
     if run.model_path.resolve() in [path.resolve() for path in run.files()]:
         raise UserError(f"--save {options.save} is one of the run's own files. Choose another name.")
     inputs = [

@@ -109,6 +109,7 @@ def test_nothing_is_overwritten_unasked_and_an_input_never():
     text("run/notes.txt", "precious")
     for options, message in (
         ({"out": "run"}, "holds a run"),
+        ({"out": "set"}, "data's own folder"),
         ({"save": "mine.pt"}, "mine.pt exists"),
         ({"out": "mine.pt"}, "not a writable folder"),
         ({"save": "set/data.yaml", "overwrite": True}, "is an input"),
