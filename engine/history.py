@@ -41,7 +41,7 @@ class History:
 
     def latest(self) -> Row:
         """The last loss, and the last main score with the epoch it is from."""
-        figures: Row = {"loss": row["loss"] for row in self.rows[-1:]}
+        figures: Row = {"loss": self.rows[-1]["loss"]} if self.rows else {}
         for row in reversed(self.rows):
             if name := next((name for name in row if name.startswith("val_")), None):
                 return figures | {f"{name.replace('_', ' ')} at epoch {row['epoch']:.0f}:": row[name]}

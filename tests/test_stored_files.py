@@ -15,10 +15,15 @@ VERSION_1 = ROOT / "tests/stored/version-1"
 @pytest.mark.parametrize("framework", ["anchorfree", "ssd300", "frcnn300"])
 def test_a_version_1_model_gives_the_detections_it_gave(framework):
     expected = json.loads((VERSION_1 / "detections.json").read_text())[framework]
-    found = mobilenets.load(VERSION_1 / f"{framework}.pt", threshold=0)(VERSION_1 / "photo.png").detections[:3]
-    assert [detection.label for detection in found] == [row["label"] for row in expected]
-    np.testing.assert_allclose([detection.score for detection in found], [row["score"] for row in expected], atol=1e-3)
-    np.testing.assert_allclose([detection.box for detection in found], [row["box"] for row in expected], atol=0.1)
+    found = mobilenets.load(VERSION_1 / f"{framework}.pt", threshold=0)(VERSION_1 / "photo.png").detections[:10]
+    assert len(expected) == 3
+    for row in expected:  # in any order, since close scores may swap on another processor
+        assert any(
+            one.label == row["label"]
+            and abs(one.score - row["score"]) < 1e-3
+            and np.allclose(one.box, row["box"], atol=0.1)
+            for one in found
+        )
 
 
 def test_a_version_1_run_resumes(capsys):
