@@ -15,7 +15,7 @@ class Boxes(NamedTuple):
     scores: np.ndarray
     labels: np.ndarray
 
-    def where(self, chosen: np.ndarray) -> "Boxes":
+    def where(self, chosen: np.ndarray | slice) -> "Boxes":
         return Boxes(self.corners[chosen], self.scores[chosen], self.labels[chosen])
 
 

@@ -105,6 +105,15 @@ def test_the_threshold_gives_the_best_f1():
     }
 
 
+def test_only_cocos_numbers_are_limited_to_a_hundred_boxes():
+    cells = [(5 * x, 5 * y) for x in range(20) for y in range(8)]
+    coco("set", {"a.jpg": [(1, [x, y, 4, 4]) for x, y in cells]})
+    found = findings([[x, y, x + 4, y + 4, 0.9] for x, y in cells])
+    metrics = found.metrics("val", 0.5)
+    assert (metrics["recall"], metrics["AR100"]) == pytest.approx((1, 100 / 160))
+    assert len(json.loads(found.as_coco_results())) == 100
+
+
 def test_results_are_written_in_the_frame_and_ids_of_the_labels():
     picture("set/a.jpg", exif=exif(6))
     coco("set", {"a.jpg": [(17, [10, 20, 30, 40])]}, {17: "cat"})

@@ -13,20 +13,30 @@ from ...inference.pictures import PictureError, Source, network_input
 from ...inference.results import Boxes
 from .boxes import suppress
 from .head import DetectionHead
+from .threshold import LOWEST_THRESHOLD
 
-SCORING_LEAST_SCORE, SCORING_CANDIDATES, SCORING_MOST = 0.005, 2000, 100
-PREDICTION_CANDIDATES = 30_000
+# Scoring also wants unlikely boxes, which lengthen the precision-recall curve, but only this many before NMS.
+FAINTEST_SCORE, FAINT_CANDIDATES = 0.005, 2000
+MOST_CANDIDATES = 30_000
 PIXELS_AT_ONCE = 8 * 320 * 320
 
 
 class Detector:
-    """With `for_scoring`, COCO's 100 best boxes; otherwise every box that reaches the threshold."""
+    """Gives every box that reaches the threshold or, with `for_scoring`, every box that any score could need."""
 
-    def __init__(self, model: Model, *, for_scoring: bool = False, threshold: float | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        *,
+        for_scoring: bool = False,
+        threshold: float | None = None,
+        most_candidates: int = MOST_CANDIDATES,
+    ) -> None:
         self.model = model.for_inference()
         self.heads = {name: head for name, head in self.model.heads.items() if isinstance(head, DetectionHead)}
         self._for_scoring = for_scoring
         self._threshold = threshold
+        self._most_candidates = most_candidates
 
     def run(self, sources: Iterable[Source]) -> Iterator[dict[str, Boxes] | PictureError]:
         """Each head's boxes for each picture, or why it cannot be read. Holds one batch at a time."""
@@ -55,13 +65,17 @@ class Detector:
 
     def _final_boxes(self, head: DetectionHead, boxes: Tensor, scores: Tensor, size: tuple[int, int]) -> Boxes:
         threshold = head.threshold if self._threshold is None else self._threshold
+        candidates = self._most_candidates
+        if self._for_scoring:
+            threshold = FAINTEST_SCORE
+            candidates = int((scores >= LOWEST_THRESHOLD).sum().clamp(FAINT_CANDIDATES, candidates))
         side = self.model.resolution
         boxes, scores, labels = suppress(
             boxes.clamp(0, side),
             scores,
-            least_score=SCORING_LEAST_SCORE if self._for_scoring else threshold,
+            least_score=threshold,
             overlap=head.nms_overlap,
-            candidates=SCORING_CANDIDATES if self._for_scoring else PREDICTION_CANDIDATES,
-            most=SCORING_MOST if self._for_scoring else None,
+            candidates=candidates,
+            most=None,
         )
         return Boxes(boxes.double().numpy() / side * np.tile(size, 2), scores.numpy(), labels.numpy())

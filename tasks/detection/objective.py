@@ -13,7 +13,7 @@ from ...engine.history import Row
 from ...engine.model import Model
 from ...engine.recipe import Position
 from ...options import DetectOptions
-from .detector import Detector
+from .detector import FAINT_CANDIDATES, Detector
 from .frameworks import Framework
 from .scoring import find
 
@@ -69,5 +69,6 @@ class DetectionObjective:
         pictures = self.dataset.splits["val"]
         most = max(16, self.framework.recipe.effort * QUICK_SCORE_PIXELS / self.resolution**2)
         sample = pictures[:: int(np.ceil(len(pictures) / most))]
-        scores = find(Detector(model, for_scoring=True), self.head, self.dataset, sample).coco_map()
+        detector = Detector(model, for_scoring=True, most_candidates=FAINT_CANDIDATES)
+        scores = find(detector, self.head, self.dataset, sample).coco_map()
         return {"val_AP": scores["AP"], "val_AP50": scores["AP50"]}

@@ -17,8 +17,9 @@ from ...messages import UserError, say, some_of
 from .baseline import constant_guess
 from .coco_map import FoundBox, TrueBox, coco_map
 from .detector import Detector
-from .threshold import Outcomes
+from .threshold import LOWEST_THRESHOLD, Outcomes
 
+COCO_MOST_BOXES = 100
 BASELINE_PICTURES = 1000
 
 
@@ -34,6 +35,9 @@ class Findings:
     def outcomes(self) -> Outcomes:
         return Outcomes(self.pictures, self.boxes)
 
+    def _coco_boxes(self) -> list[Boxes]:
+        return [boxes.where(slice(COCO_MOST_BOXES)) for boxes in self.boxes]
+
     def coco_map(self) -> dict[str, Any]:
         truth = (
             TrueBox(index, *row)
@@ -42,7 +46,7 @@ class Findings:
         )
         found = (
             FoundBox(index, *row)
-            for index, boxes in enumerate(self.boxes)
+            for index, boxes in enumerate(self._coco_boxes())
             for row in _rows(boxes.labels, _xywh(boxes.corners), boxes.scores)
         )
         return coco_map(truth, found, len(self.pictures), self.dataset.classes)
@@ -57,7 +61,7 @@ class Findings:
         """With each picture's own ids, and in the frame it was labelled in."""
         results = []
         classes = self.dataset.classes
-        for picture, (corners, scores, labels) in zip(self.pictures, self.boxes, strict=True):
+        for picture, (corners, scores, labels) in zip(self.pictures, self._coco_boxes(), strict=True):
             if picture.to_upright is not None:
                 corners = transformed(corners, np.linalg.inv(picture.to_upright))
             results += [
@@ -88,7 +92,8 @@ def find(detector: Detector, head: str, dataset: DetectionSet, pictures: Sequenc
             continue
         boxes = result[head]._replace(labels=to_dataset[result[head].labels])
         read.append(picture)
-        found.append(boxes.where(boxes.labels >= 0))
+        known = boxes.labels >= 0
+        found.append(boxes.where(known & ((known.cumsum() <= COCO_MOST_BOXES) | (boxes.scores >= LOWEST_THRESHOLD))))
     return Findings(dataset, read, found)
 
 
