@@ -14,6 +14,7 @@ from ..splits import UNSPLIT, split_named_in, split_of_folder
 class Folder:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._own_split = split_of_folder(root)
         self.files = list(walk(root))
         self.pictures = [path for path in self.files if is_picture(path)]
         self._by_stem = defaultdict(list)
@@ -30,7 +31,7 @@ class Folder:
     def split_of(self, path: Path, *, by_file_name: bool = False) -> str:
         parts = Path(self.short(path)).parts
         split = split_named_in(reversed(parts if by_file_name else parts[:-1]))
-        return split_of_folder(self.root) if split == UNSPLIT else split
+        return self._own_split if split == UNSPLIT else split
 
     def pictures_named(self, stem: str) -> list[Path]:
         return self._by_stem.get(stem.lower(), [])
