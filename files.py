@@ -2,32 +2,41 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from .messages import UserError
 
 CLUTTER_FOLDERS = {"__MACOSX", "@eaDir"}
 RUN_FOLDER_SIGNS = {"config.toml", "history.csv"}
 MAX_TEXT_BYTES = 2 << 30
+MAX_FOLDER_DEPTH = 64
+
+
+def scan(root: Path) -> Iterator[tuple[str, list[str]]]:
+    """Each folder below `root` with its files' names in order, less hidden files, clutter and our own run folders."""
+    visited = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in visited or (folder != str(root) and RUN_FOLDER_SIGNS.issubset(names)):
+            subfolders.clear()
+            continue
+        if folder.count(os.sep) - str(root).count(os.sep) > MAX_FOLDER_DEPTH:
+            raise UserError(f"{root} has folders nested deeper than the limit of {MAX_FOLDER_DEPTH}.")
+        visited.add(real)
+        subfolders[:] = sorted(name for name in subfolders if name[0] != "." and name not in CLUTTER_FOLDERS)
+        yield folder, sorted(name for name in names if name[0] != ".")
 
 
 def walk(root: Path) -> Iterator[Path]:
-    """Every file below `root` in name order, less hidden files, system clutter and our own run folders."""
-    visited = set()
-    for folder, subfolders, names in os.walk(root, followlinks=True):
-        here = Path(folder)
-        real = here.resolve()
-        if real in visited or (here != root and RUN_FOLDER_SIGNS.issubset(names)):
-            subfolders.clear()
-            continue
-        visited.add(real)
-        subfolders[:] = sorted(name for name in subfolders if name[0] != "." and name not in CLUTTER_FOLDERS)
-        yield from (here / name for name in sorted(names) if name[0] != ".")
+    for folder, names in scan(root):
+        yield from map(Path(folder).joinpath, names)
 
 
-def read_text(path: Path) -> str:
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise UserError(f"{path} is larger than the limit of {MAX_TEXT_BYTES >> 30} GB. Divide it into several files.")
+def read_text(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> str:
+    if path.stat().st_size > most_bytes:
+        raise UserError(f"{path} is larger than the limit of {most_bytes >> 20:,} MB.")
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -35,12 +44,19 @@ def read_text(path: Path) -> str:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """Leaves either the old file or the whole new one, whatever interrupts the write."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
+        partial.unlink(missing_ok=True)  # a link of that name would lead elsewhere
         with partial.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

@@ -1,15 +1,33 @@
 """What the package tells its user: errors they can mend, and notes on standard error."""
 
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class UserError(Exception):
     """A mistake in flags, data or files. The message names the cause and the remedy."""
 
 
+def is_first_process() -> bool:
+    """Under torchrun, only the first process speaks and writes."""
+    return os.environ.get("RANK", "0") == "0" or "MASTER_ADDR" not in os.environ
+
+
 def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    if is_first_process():
+        print(text, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def needs(extra: str | None) -> Iterator[None]:
+    """Turns a missing optional package into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        target = f'".[{extra}]"' if extra else "."
+        raise UserError(f"This needs {error.name}. In a clone of mobilenets, run: pip install {target}") from error
 
 
 def some_of(items: Iterable[object], most: int = 5) -> str:
@@ -25,4 +43,4 @@ def counted(count: int, noun: str) -> str:
 
 
 def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
+    return "-" if value is None else f"{value:.3f}" if abs(value) < 10 else f"{value:,.0f}"

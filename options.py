@@ -16,8 +16,16 @@ from .messages import UserError
 
 FilePath = str | Path
 Framework = Literal["anchorfree", "ssd300", "frcnn300", "frcnn600"]
+Task = Literal["detect", "classify", "geolocate", "attributes", "embed"]
+ExportFormat = Literal["onnx", "litert", "executorch"]
+TeacherOutput = Literal[
+    "class-logits", "class-probabilities", "attribute-logits", "attribute-probabilities", "embedding"
+]
 Unlabelled = Literal["auto", "background", "skip"]
 
+# In place of a model file: the pretrained classifier.
+IMAGENET = "imagenet"
+MAX_TOML_BYTES = 5 << 20
 LIMITS = {
     "width": (0.05, 4),
     "resolution": (32, 2048),
@@ -29,6 +37,15 @@ LIMITS = {
     "proposals": (1, 5000),
     "classes": (1, 100_000),
     "threshold": (0, 1),
+    "top": (1, 100_000),
+    "budget_ms": (0.01, 100_000),
+    "tolerance": (0, 1),
+    "temperature": (0.1, 100),
+    "views": (0, 1000),
+    "teacher_size": (16, 2048),
+    "teacher_threshold": (0.01, 1),
+    "most_photos": (1, math.inf),
+    "least_photos": (1, math.inf),
 }
 
 
@@ -41,7 +58,7 @@ class Options:
     def __post_init__(self) -> None:
         for name, (low, high) in LIMITS.items():
             value = getattr(self, name, None)
-            if value is not None and not low <= value <= high:
+            if isinstance(value, int | float) and not low <= value <= high:
                 raise UserError(f"{flag(name)} must lie between {low:g} and {high:g}, not {value}.")
 
     def given(self) -> set[str]:
@@ -56,7 +73,7 @@ class BackboneOptions(Options):
     width: float | None = None
     """Width multiplier: scales every layer's channels. Default: that of --weights, else 1."""
     resolution: int | None = None
-    """Side of the square input, in pixels. Default: the framework's own."""
+    """Side of the square input, in pixels. Default: the task's own."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +91,31 @@ class ProposalOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class LabelOptions(Options):
     unlabelled: Unlabelled = "auto"
-    """What pictures without a label file are for. auto takes them as background, but stops if they are most."""
+    """What pictures without a label are for. auto stops if they are most; else a detector takes them as background."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(LabelOptions):
+    pictures: FilePath | None = None
+    """The folder of the pictures that a CSV names. Default: the CSV's own."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoxCropOptions(Options):
+    crop_to_box: bool = False
+    """Stanford Dogs: use only the part of each picture inside its box in Annotation/."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(BoxCropOptions, TableOptions):
+    face_crop: bool = True
+    """For embeddings, cut LFW's and aligned CelebA's pictures down to the face."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadOptions(Options):
+    heads: list[str] | None = None
+    """Use only these heads of the model. Default: all."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +132,12 @@ class TrainOptions(DeviceOptions, BackboneOptions):
     """A trained model to start from."""
     head: str | None = None
     """The head to train. With --init, an existing name is fine-tuned and a new one is added."""
+    freeze_backbone: bool = False
+    """Train only the head. That is always so when the model has other heads."""
+    budget_ms: float | None = None
+    """Pick the backbone, width and resolution that should score best within this latency, as ONNX."""
+    timings: FilePath | None = None
+    """The target device's timings for --budget-ms, from `profile`. Default: this machine is timed."""
     flip: bool = True
     """Mirror pictures in training. Turn off where left and right matter."""
     colour: bool = True
@@ -116,12 +163,18 @@ class TrainOptions(DeviceOptions, BackboneOptions):
     config: FilePath | None = None
     """A TOML file of these options. Flags win over it, and its paths are relative to it."""
 
+    @property
+    def is_demo(self) -> bool:
+        return not self.data
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.epochs and self.minutes:
             raise UserError("Give --epochs or --minutes, not both.")
         if self.resume and self.overwrite:
             raise UserError("Give --resume or --overwrite, not both.")
+        if self.timings and not self.budget_ms:
+            raise UserError("--timings goes with --budget-ms.")
         if self.head is not None and not re.fullmatch(r"[\w-]+", self.head):
             raise UserError(f"--head takes letters, digits, _ and -, not {self.head!r}.")
 
@@ -134,12 +187,83 @@ class DetectOptions(LabelOptions, ProposalOptions, TrainOptions):
     """The detector. Default: that of --init, else anchorfree."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class ClassifyOptions(BoxCropOptions, TableOptions, TrainOptions):
+    """Train a classifier on a folder per class, a CSV, Stanford Dogs or ImageNet."""
+
+    pretrain_on: FilePath | None = None
+    """Pictures of the same classes whose labels may be wrong, for a first stage of training."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class GeolocateOptions(TableOptions, TrainOptions):
+    """Train a model that tells where a photo was taken, from a CSV of coordinates or from EXIF GPS."""
+
+    most_photos: int | None = None
+    """A cell with more training photos is split. Default: the square root of their number."""
+    least_photos: int | None = None
+    """A cell with fewer is dropped. Default: a tenth of --most-photos, between 1 and 50."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttributesOptions(TableOptions, TrainOptions):
+    """Train a multi-label model on CelebA or on a CSV of yes-or-no columns."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DistillOptions(DataOptions, ProposalOptions, TrainOptions):
+    """Train a small student from a teacher, on pictures that need no labels."""
+
+    teacher: FilePath | None = None
+    """One of our models, an ONNX file, a state dict, a safetensors file, or a Hugging Face name or folder."""
+    teacher_head: str | None = None
+    """Which head teaches, where the teacher has several."""
+    teacher_arch: str | None = None
+    """A state dict's architecture, such as resnet50, timm:resnet50 or torchvision:resnet50."""
+    teacher_output: TeacherOutput | None = None
+    """What an outside teacher puts out."""
+    teacher_size: int | None = None
+    """The side of an outside teacher's input, in pixels."""
+    teacher_norm: str | None = None
+    """An outside teacher's input: imagenet, 0..1, -1..1, 0..255, or R,G,B/R,G,B for mean and deviation on 0..1."""
+    teacher_bgr: bool = False
+    """An outside teacher takes blue first."""
+    teacher_names: FilePath | None = None
+    """A text file with the name of each of an outside teacher's outputs on a line, or imagenet."""
+    teacher_threshold: float | None = None
+    """The lowest score at which a detector's box becomes a label. Default: its own, or 0.7."""
+    trust_teacher: bool = False
+    """Load TorchScript, .pt2 or a pickled module, which can run any code."""
+    classes: list[str] | None = None
+    """Learn only these of the teacher's classes or attributes."""
+    pairs_data: FilePath | None = None
+    """LFW, or any folder with a pairs.txt in its form, to score an embedding on."""
+    temperature: float = 2.0
+    """Softens the scores of a classifier or a geolocation model. Default: 2."""
+    views: int | None = None
+    """The most crops of a picture that the teacher is asked about. 0 asks at every step. Default: the task's."""
+    framework: Framework | None = None
+    """The student of a detector. Default: anchorfree."""
+
+
 @dataclass(frozen=True)
-class EvaluateOptions(LabelOptions, ProposalOptions, DeviceOptions):
+class MultitaskOptions(TrainOptions):
+    """Train several heads on one backbone, each from its own data set."""
+
+    file: FilePath | None = None
+    """A TOML file with a [heads.NAME] table for each head. Without it, generated demo sets."""
+
+    @property
+    def is_demo(self) -> bool:
+        return not self.file
+
+
+@dataclass(frozen=True)
+class EvaluateOptions(HeadOptions, DataOptions, ProposalOptions, DeviceOptions):
     """Score a model on a data set, or a COCO results file against its annotations."""
 
     model: FilePath | None = None
-    """A trained model."""
+    """A trained or exported model, or imagenet."""
     _: KW_ONLY
     data: FilePath | None = None
     """The data set to score the model on."""
@@ -158,33 +282,74 @@ class EvaluateOptions(LabelOptions, ProposalOptions, DeviceOptions):
 
 
 @dataclass(frozen=True)
-class PredictOptions(ProposalOptions, DeviceOptions):
-    """Run a model on pictures."""
+class PredictOptions(HeadOptions, ProposalOptions, DeviceOptions):
+    """Run a model on pictures or video."""
 
     model: FilePath
-    """A trained model."""
+    """A trained or exported model, or imagenet for the pretrained classifier."""
     inputs: list[FilePath]
-    """Pictures, folders or glob patterns."""
+    """Pictures, videos, folders or glob patterns."""
     _: KW_ONLY
     threshold: float | None = None
-    """Lowest score to report. Default: the one chosen on the validation split."""
+    """Lowest score to report. Default: for boxes, the one chosen on the validation split."""
+    top: int = 5
+    """How many classes or cells to report. Default: 5."""
+    on_boxes: list[str] | None = None
+    """CLASS=MODEL runs a second model on each box of that class. May be repeated."""
+    backbone: str | None = None
+    """Which pretrained classifier `imagenet` is. Default: v4-small."""
+    weights: FilePath = "auto"
+    """Its weights: auto (the default), a file or folder, or a Hugging Face name."""
     draw: FilePath | None = None
-    """Write the pictures, with their results drawn, to this folder."""
+    """Write the pictures and videos, with their results drawn, to this folder."""
     overwrite: bool = False
-    """Replace pictures in the --draw folder."""
+    """Replace files in the --draw folder."""
 
 
 @dataclass(frozen=True)
-class ProfileOptions(ProposalOptions, BackboneOptions):
+class ExportOptions(HeadOptions, DataOptions, ProposalOptions):
+    """Write a model as one file for a device, and verify it."""
+
+    model: FilePath
+    """A trained model, or imagenet."""
+    _: KW_ONLY
+    format: ExportFormat | None = None
+    """Default: by the suffix of --out, else onnx."""
+    out: FilePath | None = None
+    """The file to write. Default: beside the model."""
+    data: FilePath | None = None
+    """Pictures to verify on and, for --int8, to calibrate on. With labels, both models are scored."""
+    int8: bool = False
+    """Quantise to 8 bits, for a quarter of the size."""
+    tolerance: float = 0.01
+    """The most that the file may lose of the task's metric. Default: 0.01, one point."""
+    nms: bool = True
+    """ONNX: do NMS in the graph. Turn off for accelerators that lack it."""
+    overwrite: bool = False
+    """Replace the file."""
+
+
+@dataclass(frozen=True)
+class ProfileOptions(HeadOptions, ProposalOptions, BackboneOptions):
     """Count a model's mult-adds and parameters, and time it on this machine's CPU."""
 
     model: FilePath | None = None
-    """A trained model. Without it, the flags describe one."""
+    """A trained or exported model, or a folder of a sweep's candidates. Without it, the flags describe a model."""
     _: KW_ONLY
+    task: Task | None = None
+    """The task's own head. Default: detect with --framework, else the published classifier."""
     framework: Framework | None = None
-    """A detector. Without it, a classifier."""
+    """A detector."""
     classes: int | None = None
-    """Number of classes. Default: the paper's, 90 for a detector and 1000 for a classifier."""
+    """Number of outputs. Default: the paper's, such as 90 for a detector and 1000 for a classifier."""
+    sweep: bool = False
+    """Time every generation, width and resolution in ONNX Runtime, less what the flags fix."""
+    out: FilePath | None = None
+    """The folder for a sweep's timings.json and plot. Default: a new folder under runs/."""
+    keep_candidates: bool = False
+    """Also write a sweep's ONNX files, to be timed on another device."""
+    overwrite: bool = False
+    """Replace an earlier sweep's files."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,34 +357,55 @@ class InspectOptions(Options):
     """Show what a data set holds and what is wrong with it."""
 
     data: FilePath
-    """The data set's folder."""
+    """The data set's folder or table."""
+    task: Task | None = None
+    """What the labels are for. Default: recognised."""
+    pictures: FilePath | None = None
+    """The folder of the pictures that a CSV names. Default: the CSV's own."""
 
 
+TRAINING_OPTIONS: dict[str, type[TrainOptions]] = {
+    "detect": DetectOptions,
+    "classify": ClassifyOptions,
+    "geolocate": GeolocateOptions,
+    "attributes": AttributesOptions,
+    "distill": DistillOptions,
+}
 SomeOptions = TypeVar("SomeOptions", bound=Options)
-PATH_OPTIONS = ("data", "out", "save", "init")
+PATH_OPTIONS = ("data", "out", "save", "init", "pictures", "pretrain_on", "pairs_data", "timings", "file")
+# These may also be a keyword or a hub name.
+PATH_OR_NAME_OPTIONS = {"weights": ("auto", "none"), "teacher": (), "teacher_names": ("imagenet",)}
 
 
 def build_options(kind: type[SomeOptions], given: dict[str, Any]) -> SomeOptions:
     """Checks the values' types. Values given directly win over those in a `config` file."""
     if given.get("config"):
-        given = _override(read_config(Path(given["config"]), kind), given)
+        given = laid_over(read_config(Path(given["config"]), kind), given)
     types = {field.name: field.type for field in dataclasses.fields(kind)}
     options = kind(**{name: _checked(name, value, types[name]) for name, value in given.items()})
     vars(options)["_given"] = set(given)
     return options
 
 
-def _override(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+def laid_over(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     """`given` laid over `stored`. A length in either unit replaces the stored one."""
     replaced = {"epochs", "minutes"} if given.get("epochs") or given.get("minutes") else set()
     return {name: value for name, value in stored.items() if name not in replaced} | given
 
 
 def read_config(path: Path, kind: type[Options]) -> dict[str, Any]:
+    return options_in(read_toml(path), path, kind)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(read_text(path))
-    except (OSError, tomllib.TOMLDecodeError) as error:
+        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
+    except (OSError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(f"Cannot read the options in {path}: {error}") from error
+
+
+def options_in(table: dict[str, Any], path: Path, kind: type[Options]) -> dict[str, Any]:
+    """A table of the file at `path` as arguments, with its paths made relative to that file."""
     values = {key.lower().replace("-", "_"): value for key, value in table.items()}
     known = [field.name for field in dataclasses.fields(kind)]
     for name, value in values.items():
@@ -231,15 +417,17 @@ def read_config(path: Path, kind: type[Options]) -> dict[str, Any]:
 
 
 def is_path(name: str, value: FilePath, folder: Path) -> bool:
-    """Whether an option's value names a file. `weights` may also be a keyword or a hub name."""
-    if name == "weights":
-        return value not in ("auto", "none") and (folder / value).exists()
+    """Whether an option's value names a file."""
+    if name in PATH_OR_NAME_OPTIONS:
+        return value not in PATH_OR_NAME_OPTIONS[name] and (folder / value).exists()
     return name in PATH_OPTIONS
 
 
 def _checked(name: str, value: Any, annotation: Any) -> Any:
     if annotation == list[FilePath]:
         return [os.fspath(item) for item in ([value] if isinstance(value, str | os.PathLike) else value)]
+    if annotation == list[str] | None and isinstance(value, str | dict):
+        value = [value] if isinstance(value, str) else [f"{key}={os.fspath(item)}" for key, item in value.items()]
     if value == "":  # as an unset shell variable gives; `--data ""` must not start the demo
         raise UserError(f"{flag(name)} is empty.")
     if annotation in (FilePath, FilePath | None):

@@ -15,6 +15,10 @@ class BuildPackage(build_py):
 setup(
     package_dir={"mobilenets": "."},
     packages=["mobilenets", *(f"mobilenets.{name}" for name in find_packages(exclude=["tests*", "benchmarks*"]))],
-    package_data={"mobilenets": ["py.typed"], "mobilenets.engine": ["report.html.jinja"]},
+    package_data={
+        "mobilenets": ["py.typed"],
+        "mobilenets.engine": ["report.html.jinja"],
+        "mobilenets.tasks.geolocation": ["coastlines.json"],
+    },
     cmdclass={"build_py": BuildPackage},
 )

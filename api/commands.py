@@ -7,14 +7,22 @@ from collections.abc import Callable, Iterator
 from inspect import signature
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
+from ..messages import needs
 from ..options import (
+    AttributesOptions,
+    ClassifyOptions,
     DetectOptions,
+    DistillOptions,
     EvaluateOptions,
+    ExportOptions,
     FilePath,
+    GeolocateOptions,
     InspectOptions,
+    MultitaskOptions,
     PredictOptions,
     ProfileOptions,
     SomeOptions,
+    TrainOptions,
     build_options,
 )
 
@@ -43,12 +51,58 @@ def takes(
     return decorate
 
 
+def _train(command: str, options: TrainOptions) -> TrainingResult:
+    with needs(None):
+        from .training import run_command
+
+    return run_command(command, options)
+
+
 @takes(DetectOptions)
 def detect(options: DetectOptions) -> TrainingResult:
     """Trains an object detector, and returns its scores and where its files are."""
-    from ..tasks.detection.trainer import train_detector
+    return _train("detect", options)
 
-    return train_detector(options)
+
+@takes(ClassifyOptions)
+def classify(options: ClassifyOptions) -> TrainingResult:
+    """Trains a classifier."""
+    return _train("classify", options)
+
+
+@takes(GeolocateOptions)
+def geolocate(options: GeolocateOptions) -> TrainingResult:
+    """Trains a model that tells where a photo was taken."""
+    return _train("geolocate", options)
+
+
+@takes(AttributesOptions)
+def attributes(options: AttributesOptions) -> TrainingResult:
+    """Trains a multi-label model."""
+    return _train("attributes", options)
+
+
+@takes(DistillOptions)
+def distill(options: DistillOptions) -> TrainingResult:
+    """Trains a student from a teacher, on pictures that need no labels."""
+    return _train("distill", options)
+
+
+@takes(MultitaskOptions)
+def multitask(options: MultitaskOptions) -> TrainingResult:
+    """Trains several heads on one backbone."""
+    from ..tasks.multitask.config import with_file_settings
+
+    return _train("multitask", with_file_settings(options))
+
+
+@takes(ExportOptions)
+def export(options: ExportOptions) -> dict[str, Any]:
+    """Writes a model as one verified file for a device, and returns what was measured."""
+    with needs(None):
+        from .exporting import run_export
+
+    return run_export(options)
 
 
 @takes(EvaluateOptions)
@@ -84,9 +138,19 @@ def inspect(options: InspectOptions) -> dict[str, Any]:
 
 
 def load(
-    model: FilePath, *, threshold: float | None = None, proposals: int | None = None, device: str = "auto"
+    model: FilePath,
+    *,
+    threshold: float | None = None,
+    top: int = 5,
+    heads: list[str] | None = None,
+    on_boxes: dict[str, FilePath] | None = None,
+    proposals: int | None = None,
+    device: str = "auto",
+    backbone: str | None = None,
+    weights: FilePath = "auto",
 ) -> Predictor:
     """A callable that takes a path, a PIL image, an RGB array or a list of them."""
+    given = dict(locals(), inputs=[])
     from .predictor import Predictor
 
-    return Predictor(PredictOptions(model, [], threshold=threshold, proposals=proposals, device=device))
+    return Predictor(build_options(PredictOptions, given))

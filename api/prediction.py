@@ -1,37 +1,85 @@
-"""`predict`: finds the pictures, checks where their drawings go, and runs the model."""
+"""`predict`: finds the inputs, checks where their drawings go, and runs the model."""
 
 import glob
 import itertools
+from collections import deque
 from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ..files import check_outputs, walk, write_atomically
-from ..inference.drawing import draw_detections
-from ..inference.pictures import is_picture
+from ..inference.drawing import as_jpeg, draw_prediction
+from ..inference.network import in_order
+from ..inference.pictures import PictureError, is_picture
 from ..inference.results import Prediction
+from ..inference.video import Frame, is_video, read_frames, video_writer
 from ..messages import UserError
 from ..options import FilePath, PredictOptions
+from .predictor import Predictor
+
+DRAWN_AHEAD = 4
 
 
 def run_prediction(options: PredictOptions) -> Iterator[Prediction]:
-    pictures = [picture for entry in options.inputs for picture in _pictures_in(entry)]
-    if not pictures:
-        raise UserError("Name at least one picture or folder after the model.")
-    drawings = _drawing_paths(pictures, Path(options.draw)) if options.draw else []
-    check_outputs(drawings, overwrite=options.overwrite, inputs=pictures)
-    from .predictor import Predictor
+    inputs = [file for entry in options.inputs for file in _files_in(entry)]
+    if not inputs:
+        raise UserError("Name at least one picture, video or folder after the model.")
+    drawings: list[Path | None] = [None] * len(inputs)
+    if options.draw:
+        drawings = list(paths := _drawing_paths(inputs, Path(options.draw)))
+        check_outputs(paths, overwrite=options.overwrite, inputs=inputs)
+    return _predictions(Predictor(options), inputs, drawings)
 
-    predictions = Predictor(options).stream(pictures)
-    return map(_drawn, predictions, drawings) if drawings else predictions
+
+def _predictions(predictor: Predictor, inputs: list[Path], drawings: list[Path | None]) -> Iterator[Prediction]:
+    for videos, group in itertools.groupby(zip(inputs, drawings, strict=True), lambda pair: is_video(pair[0])):
+        files, targets = zip(*group, strict=True)
+        if videos:
+            for file, target in zip(files, targets, strict=True):
+                yield from _video_predictions(predictor, file, target)
+        elif targets[0]:
+            yield from in_order(
+                lambda pair: _drawn(*pair), zip(predictor.stream(files), targets, strict=True), DRAWN_AHEAD
+            )
+        else:
+            yield from predictor.stream(files)
 
 
-def _pictures_in(entry: FilePath) -> list[Path]:
+def _video_predictions(predictor: Predictor, video: Path, drawing: Path | None) -> Iterator[Prediction]:
+    waiting: deque[Frame] = deque()
+    failures: list[PictureError] = []
+
+    def pixels() -> Iterator[np.ndarray]:
+        try:
+            for frame in read_frames(video):
+                waiting.append(frame)
+                yield frame.pixels
+        except PictureError as error:  # the frames before the damage still count
+            failures.append(error)
+
+    with ExitStack() as files:
+        write = None
+        for prediction in predictor.stream(pixels()):
+            frame = waiting.popleft()
+            if drawing:
+                write = write or files.enter_context(video_writer(drawing))
+                write(draw_prediction(frame.pixels, prediction), frame.seconds)
+            yield replace(prediction, image=str(video), frame=frame.number, seconds=frame.seconds)
+    yield from (Prediction(str(video), error=str(error)) for error in failures)
+
+
+def _files_in(entry: FilePath) -> list[Path]:
+    """A folder gives its pictures, or its videos if it has no pictures."""
     path = Path(entry)
     if path.is_dir():
-        found = [file for file in walk(path) if is_picture(file)]
+        files = list(walk(path))
+        found = list(filter(is_picture, files)) or list(filter(is_video, files))
     elif not path.exists() and any(sign in str(path) for sign in "*?["):
         matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207 - Path.glob takes no absolute pattern
-        found = [Path(match) for match in matches if is_picture(Path(match))]
+        found = [match for match in map(Path, matches) if is_picture(match) or is_video(match)]
     else:
         return [path]
     if not found:
@@ -39,19 +87,20 @@ def _pictures_in(entry: FilePath) -> list[Path]:
     return found
 
 
-def _drawing_paths(pictures: list[Path], folder: Path) -> list[Path]:
-    """A JPEG of each picture's name; pictures that share a name get -2, -3 and so on."""
+def _drawing_paths(inputs: list[Path], folder: Path) -> list[Path]:
+    """A JPEG or an MP4 of each input's name; inputs that share a name get -2, -3 and so on."""
     names: dict[str, str] = {}  # by lower case, as many file systems compare them
     next_numbers: dict[str, Iterator[int]] = {}
-    for picture in pictures:
-        name, numbers = f"{picture.stem}.jpg", next_numbers.setdefault(picture.stem.lower(), itertools.count(2))
+    for file in inputs:
+        suffix = ".mp4" if is_video(file) else ".jpg"
+        name, numbers = file.stem + suffix, next_numbers.setdefault(file.stem.lower(), itertools.count(2))
         while name.lower() in names:
-            name = f"{picture.stem}-{next(numbers)}.jpg"
+            name = f"{file.stem}-{next(numbers)}{suffix}"
         names[name.lower()] = name
     return [folder / name for name in names.values()]
 
 
 def _drawn(prediction: Prediction, path: Path) -> Prediction:
     if prediction.image and not prediction.error:
-        write_atomically(path, draw_detections(prediction.image, prediction.detections))
+        write_atomically(path, as_jpeg(draw_prediction(prediction.image, prediction)))
     return prediction

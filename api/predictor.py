@@ -1,24 +1,33 @@
 """A loaded model that answers for pictures."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import replace
 from pathlib import Path
 from typing import overload
 
-from ..engine.devices import pick_device
-from ..inference.pictures import PictureError, Source
-from ..inference.results import Prediction, named_detections
-from ..messages import say
-from ..options import PredictOptions
-from ..tasks.detection.detector import Detector
-from ..tasks.heads import open_model
+import numpy as np
+from PIL import Image
+
+from ..inference.network import Network
+from ..inference.pictures import PictureError, Region, Source, read_picture, size_of
+from ..inference.results import Answers, Boxes, Detection, Prediction, prediction_of
+from ..messages import UserError, say, some_of
+from ..options import DeviceOptions, PredictOptions
+from .opening import open_network
+
+EVERY_CLASS = "*"
 
 
 class Predictor:
     def __init__(self, options: PredictOptions) -> None:
-        model = open_model(options.model, options.proposals).to(pick_device(options.device))
-        if model.demo:
+        self._options = options
+        self._network = open_network(options.model, options, options.threshold, options.heads)
+        self.description = self._network.description
+        if self.description.demo:
             say(f"{options.model} was trained on the demo set, and knows only its shapes.")
-        self._detector = Detector(model, threshold=options.threshold)
+        self._on_boxes = self._second_models()
 
     @overload
     def __call__(self, pictures: Source) -> Prediction: ...
@@ -36,12 +45,82 @@ class Predictor:
                 raise PictureError(prediction.error)
         return predictions
 
-    def stream(self, pictures: Sequence[Source]) -> Iterator[Prediction]:
-        """Goes on past a picture that cannot be read, whose prediction has its `error` set."""
-        heads = self._detector.heads
-        for source, result in zip(pictures, self._detector.run(pictures), strict=True):
+    def stream(self, pictures: Iterable[Source]) -> Iterator[Prediction]:
+        """Holds only a few pictures at a time. One that cannot be read gives a prediction with its `error` set."""
+        waiting: deque[Source] = deque()
+
+        def noted() -> Iterator[Source]:
+            for picture in pictures:
+                waiting.append(picture)
+                yield picture
+
+        alone = isinstance(pictures, Sized) and len(pictures) == 1
+        for result in map(self._network.run_one, noted()) if alone else self._network.run(noted()):
+            source = waiting.popleft()
             image = str(source) if isinstance(source, str | Path) else None
             if isinstance(result, PictureError):
                 yield Prediction(image, error=str(result))
-            else:
-                yield Prediction(image, {name: named_detections(result[name], heads[name].classes) for name in heads})
+                continue
+            prediction = prediction_of(image, self.description, result, self._options.top, self._options.threshold or 0)
+            yield self._nested(prediction, source) if self._on_boxes else prediction
+
+    def _second_models(self) -> dict[str, Network]:
+        """By the class whose boxes they look at."""
+        classes = [name for head in self.description.heads.values() if head.task == "detect" for name in head.classes]
+        networks: dict[str, Network] = {}
+        opened: dict[str, Network] = {}
+        for entry in self._options.on_boxes or ():
+            if not classes:
+                raise UserError(f"--on-boxes needs a detector, which {self._options.model} is not.")
+            name = max(
+                (name for name in (*classes, EVERY_CLASS) if entry.startswith(f"{name}=")), key=len, default=None
+            )
+            if name is None:
+                raise UserError(
+                    f"--on-boxes takes CLASS=MODEL, not {entry}. The classes: {some_of(classes, 20)}, or * for all."
+                )
+            path = entry[len(name) + 1 :]
+            if path not in opened:
+                opened[path] = open_network(path, DeviceOptions(device=self._options.device), None, None)
+            networks = (
+                dict.fromkeys(classes, opened[path]) | networks
+                if name == EVERY_CLASS
+                else networks | {name: opened[path]}
+            )
+        return networks
+
+    def _nested(self, prediction: Prediction, source: Source) -> Prediction:
+        found = [box for box in prediction.detections if box.label in self._on_boxes]
+        if not found:
+            return prediction
+        size = np.tile(size_of(source), 2)
+        # Decoded just large enough to fill the second model's input from the smallest box.
+        gain = max(self._on_boxes[box.label].description.resolution / max(1, _shorter_side(box)) for box in found)
+        picture = Image.fromarray(np.asarray(read_picture(source, at_least=math.ceil(gain * size.min()))[0]))  # no EXIF
+        inside: dict[Detection, Prediction] = {}
+        for network in dict.fromkeys(self._on_boxes.values()):
+            own = [box for box in found if self._on_boxes[box.label] is network]
+            regions = [Region(picture, tuple((box.box / size).tolist())) for box in own]
+            for box, region, answers in zip(own, regions, network.run(regions), strict=True):
+                assert not isinstance(answers, PictureError)
+                inside[box] = prediction_of(None, network.description, _placed(answers, region, box), self._options.top)
+        heads = {
+            name: [replace(box, inside=inside.get(box)) for box in part] if prediction.tasks[name] == "detect" else part
+            for name, part in prediction.heads.items()
+        }
+        return replace(prediction, heads=heads)
+
+
+def _shorter_side(found: Detection) -> float:
+    left, top, right, bottom = found.box
+    return min(right - left, bottom - top)
+
+
+def _placed(answers: Answers, region: Region, outer: Detection) -> Answers:
+    """A second detector's boxes, in pixels of the whole picture."""
+    start, end = np.reshape(outer.box, (2, 2))
+    scale, shift = np.tile((end - start) / size_of(region), 2), np.tile(start, 2)
+    return {
+        name: answer._replace(corners=answer.corners * scale + shift) if isinstance(answer, Boxes) else answer
+        for name, answer in answers.items()
+    }

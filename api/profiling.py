@@ -1,39 +1,63 @@
 """`profile`: what a model costs."""
 
-import statistics
-import time
+from pathlib import Path
 from typing import Any
 
-import torch
-
-from ..backbone.build import build_backbone
-from ..backbone.contract import BackboneSpec
-from ..engine.model import Model
-from ..messages import UserError
+from ..inference.description import Description
+from ..inference.exported import RUNTIME_NAMES, format_of, open_exported
+from ..inference.network import cores
+from ..inference.timing import latency_ms
+from ..messages import UserError, needs
 from ..options import ProfileOptions, flag
-from ..tasks.classification.head import ClassifierHead
-from ..tasks.detection.frameworks import FRAMEWORKS
-from ..tasks.heads import open_model, set_proposals
-
-IMAGENET_CLASSES, IMAGENET_RESOLUTION, COCO_CLASS_IDS = 1000, 224, 90
-TIMING_SECONDS, LEAST_RUNS = 0.5, 3
 
 
 def run_profile(options: ProfileOptions) -> dict[str, Any]:
-    for name in ("backbone", "width", "framework", "classes"):
+    fixed = ("backbone", "width", "framework", "classes", "task", "sweep")
+    exported = bool(options.model and (format_of(options.model) or Path(options.model).is_dir()))
+    for name in (*fixed, *["resolution", "proposals"] * exported):
         if options.model and getattr(options, name):
             raise UserError(f"{options.model} describes itself. Leave out {flag(name)}, or leave out the model.")
-    model = open_model(options.model) if options.model else _described_model(options)
+    if options.model and Path(options.model).is_dir():
+        from .timings import time_candidates
+
+        return time_candidates(Path(options.model), options)
+    if (options.out or options.keep_candidates) and not options.sweep:
+        raise UserError("--out and --keep-candidates go with --sweep.")
+    if options.model and exported:
+        network = open_exported(options.model, heads=options.heads)
+        costs = {"mult_adds": network.description.mult_adds, "parameters": network.description.parameters}
+        timing = {"latency_ms": latency_ms(network), "runtime": RUNTIME_NAMES[network.format], "threads": cores()}
+        return _shape(network.description) | costs | timing | {"bytes": network.size, "int8": network.description.int8}
+    with needs(None):
+        if options.sweep:
+            from .sweeping import run_sweep
+
+            return run_sweep(options)
+        return _profile_in_torch(options)
+
+
+def _profile_in_torch(options: ProfileOptions) -> dict[str, Any]:
+    import torch
+
+    from ..engine.network import TorchNetwork
+    from ..tasks.blank import HeadPlan, blank_model
+    from ..tasks.heads import open_model, set_proposals
+
+    plans = [HeadPlan.of(options)]
+    model = (
+        open_model(options.model)
+        if options.model
+        else blank_model(plans, options.backbone, options.width, options.resolution)
+    )
+    model = model.only(options.heads)
     model.resolution = options.resolution or model.resolution
     set_proposals(model.heads.values(), options.proposals)
     cost = model.cost()
-    return {
-        "backbone": model.backbone.spec.name,
-        "width": model.backbone.spec.width,
-        "resolution": model.resolution,
+    return _shape(model.description()) | {
         "mult_adds": cost.mult_adds.total(),
         "parameters": cost.parameters.total(),
-        "latency_ms": _latency_ms(model.for_inference()),
+        "latency_ms": latency_ms(TorchNetwork(model)),
+        "runtime": "PyTorch",
         "threads": torch.get_num_threads(),
         "layers": {
             kind: {"mult_adds": cost.mult_adds[kind], "parameters": count}
@@ -42,28 +66,10 @@ def run_profile(options: ProfileOptions) -> dict[str, Any]:
     }
 
 
-def _described_model(options: ProfileOptions) -> Model:
-    framework = FRAMEWORKS[options.framework] if options.framework else None
-    backbone = build_backbone(
-        BackboneSpec(options.backbone or (framework.backbone if framework else "v1"), options.width or 1)
-    )
-    model = Model(backbone, framework.resolution if framework else IMAGENET_RESOLUTION)
-    if framework:
-        class_ids = {str(number): number for number in range(options.classes or COCO_CLASS_IDS)}
-        model.set_head("detect", framework.head(backbone, class_ids))
-    else:
-        model.set_head("classify", ClassifierHead(backbone, list(map(str, range(options.classes or IMAGENET_CLASSES)))))
-    return model
-
-
-@torch.inference_mode()
-def _latency_ms(model: Model) -> float:
-    """The median time of the network on one picture, without decoding the file and without the final NMS."""
-    pixels = model.blank_input().random_(256)
-    model(pixels)
-    times: list[float] = []
-    while len(times) < LEAST_RUNS or sum(times) < TIMING_SECONDS:
-        began = time.perf_counter()
-        model(pixels)
-        times.append(time.perf_counter() - began)
-    return round(1000 * statistics.median(times), 2)
+def _shape(model: Description) -> dict[str, Any]:
+    return {
+        "backbone": model.backbone,
+        "width": model.width,
+        "resolution": model.resolution,
+        "heads": list(model.heads),
+    }

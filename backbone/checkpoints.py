@@ -3,13 +3,14 @@
 import json
 import re
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
 import safetensors.torch
 import torch
-from huggingface_hub.errors import EntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError
 
 from ..files import read_text
 from ..messages import UserError, say
@@ -32,18 +33,24 @@ class Checkpoint:
     """The JSON files that came with the tensors, merged."""
 
 
-def read_checkpoint(source: str) -> Checkpoint:
+def find_checkpoint(source: str, flag: str = "--weights") -> Path:
+    """The file of tensors, downloaded if need be."""
     path = Path(source)
     if not path.exists():
         name = source.removeprefix("hf-hub:")
         if not HUB_NAME.fullmatch(name) or path.suffix in (".pt", ".pth", ".bin", ".safetensors"):
-            raise UserError(f"--weights {source} does not exist. Give auto, none, a file, a folder or a hub name.")
-        path = _download(name)
-    if path.is_dir():
-        candidates = [path / name for name in TENSOR_FILES if (path / name).exists()]
-        if not candidates:
-            raise UserError(f"--weights {source} holds neither {' nor '.join(TENSOR_FILES)}.")
-        path = candidates[0]
+            raise UserError(f"{flag} {source} does not exist. Give a file, a folder or a hub name.")
+        return _download(name)
+    if not path.is_dir():
+        return path
+    candidates = [path / name for name in TENSOR_FILES if (path / name).exists()]
+    if not candidates:
+        raise UserError(f"{flag} {source} holds neither {' nor '.join(TENSOR_FILES)}.")
+    return candidates[0]
+
+
+def read_checkpoint(source: str, flag: str = "--weights") -> Checkpoint:
+    path = find_checkpoint(source, flag)
     try:
         tensors = (
             safetensors.torch.load_file(path)
@@ -55,9 +62,9 @@ def read_checkpoint(source: str) -> Checkpoint:
             if path.with_name(name).exists():
                 settings |= json.loads(read_text(path.with_name(name)))
     except Exception as error:  # each format's parser has its own errors
-        raise UserError(f"--weights {source} is damaged, or holds more than tensors and JSON settings.") from error
+        raise UserError(f"{flag} {source} is damaged, or holds more than tensors and JSON settings.") from error
     if not isinstance(tensors, dict) or not all(isinstance(value, torch.Tensor) for value in tensors.values()):
-        raise UserError(f"--weights {source} is not a backbone's state dict. For a trained model, use --init.")
+        raise UserError(f"{flag} {source} is not a backbone's state dict. For a trained model, use --init.")
     return Checkpoint(source, tensors, settings)
 
 
@@ -82,6 +89,8 @@ def _is_served(repository: str, name: str) -> bool:
     """One short request: a download would retry a dead connection for minutes."""
     try:
         huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(repository, name), timeout=HUB_TIMEOUT_SECONDS)
-    except EntryNotFoundError:
-        return False
+    except HfHubHTTPError as error:  # a mirror says "not found" without the hub's own error code
+        if error.response.status_code == HTTPStatus.NOT_FOUND:
+            return False
+        raise
     return True

@@ -1,7 +1,7 @@
 """Turns `--backbone`, `--width` and `--weights` into a backbone that is ready to train."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import timm
 
@@ -17,12 +17,19 @@ Origin = Literal["random", "inherited", "pretrained"]
 GOOGLE_V1 = {1.0: "google/mobilenet_v1_1.0_224", 0.75: "google/mobilenet_v1_0.75_192"}
 
 
-def starting_backbone(name: str | None, width: float | None, weights: str, default: str) -> tuple[Backbone, Origin]:
+class Starting(NamedTuple):
+    backbone: Backbone
+    origin: Origin
+    checkpoint: Checkpoint | None = None
+    """The weights, where they are this very architecture's."""
+
+
+def starting_backbone(name: str | None, width: float | None, weights: str, default: str) -> Starting:
     """A name or width that is not given follows the weights, and failing that is `default` at width 1."""
     if weights == "none":
         backbone = build_backbone(BackboneSpec(name or default, width or 1.0))
         say(f"Backbone: {backbone.spec}, from scratch.")
-        return backbone, "random"
+        return Starting(backbone, "random")
     if weights == "auto":
         name, width = name or default, width or 1.0
         weights = published_weights(name, width)
@@ -34,7 +41,7 @@ def starting_backbone(name: str | None, width: float | None, weights: str, defau
     spec = replace(source.spec, name=name or source.spec.name, width=width or source.spec.width)
     if _architecture(spec) == _architecture(source.spec):
         say(f"Backbone: {spec}, with the weights of {weights}.")
-        return source, "pretrained"
+        return Starting(source, "pretrained", checkpoint)
     if spec.name.removesuffix("-shallow") != source.spec.name or spec.width > source.spec.width:
         raise UserError(
             f"--weights {weights} are those of {source.spec}, and do not fit {spec}. "
@@ -43,7 +50,7 @@ def starting_backbone(name: str | None, width: float | None, weights: str, defau
     backbone = build_backbone(spec)
     inherit_channels(backbone, source)
     say(f"Backbone: {spec}, from the most important channels of {weights}.")
-    return backbone, "inherited"
+    return Starting(backbone, "inherited")
 
 
 def published_weights(name: str, width: float) -> str:

@@ -45,8 +45,8 @@ def identify(timm_architecture: str) -> tuple[str, float]:
     return known.get(timm_architecture, (timm_architecture, 1.0))
 
 
-def create(spec: BackboneSpec, classes: int = 0) -> nn.Module:
-    return timm.create_model(architecture(spec.name, spec.width), num_classes=classes)
+def create(spec: BackboneSpec) -> nn.Module:
+    return timm.create_model(architecture(spec.name, spec.width), num_classes=0)
 
 
 def cut_into_stages(spec: BackboneSpec, model: nn.Module) -> Backbone:
@@ -57,13 +57,13 @@ def cut_into_stages(spec: BackboneSpec, model: nn.Module) -> Backbone:
     return backbone
 
 
-def classifier_top(spec: BackboneSpec, classes: int) -> nn.Module:
-    """The layers after the last stage: timm's model with its stages taken out."""
-    model = create(spec, classes)
+def top(spec: BackboneSpec) -> tuple[nn.Module, int]:
+    """timm's model with its stages and its classifier taken out, and the number of features that it gives."""
+    model: Any = create(spec)
     for names in _stage_layers(model, spec).values():
         for name in names:
             model.set_submodule(name, nn.Identity())
-    return model
+    return model, getattr(model, "head_hidden_size", model.num_features)
 
 
 def _stage_ends(model: nn.Module) -> dict[int, dict[str, Any]]:

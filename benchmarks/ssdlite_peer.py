@@ -19,7 +19,7 @@ from torchvision.transforms import v2
 from mobilenets.datasets.detection.reading import read_detection_set
 from mobilenets.datasets.detection.records import DetectionSet, Picture
 from mobilenets.inference.results import Boxes
-from mobilenets.tasks.detection.scoring import Findings
+from mobilenets.tasks.detection.scoring import BoxFindings
 
 BATCH_SIZE = 8
 WARM_UP = 0.03
@@ -87,4 +87,4 @@ def score(model: torch.nn.Module, dataset: DetectionSet, split: str) -> float:
     pictures = dataset.splits[split]
     outputs = (model.eval()([decoded(picture.path) / 255])[0] for picture in pictures)
     found = [Boxes(out["boxes"].numpy(), out["scores"].numpy(), out["labels"].numpy() - 1) for out in outputs]
-    return Findings(dataset, pictures, found).coco_map()["AP"]
+    return BoxFindings(dataset, pictures, found).headline()["AP"]

@@ -47,17 +47,19 @@ def ours(batch_size: int, steps: int, device: str, precision: str, as_command: b
     from mobilenets.backbone.contract import BackboneSpec
     from mobilenets.engine.loop import train
     from mobilenets.engine.model import Model
+    from mobilenets.engine.objective import Objective
     from mobilenets.engine.recipe import Recipe
     from mobilenets.engine.run_folder import Run
     from mobilenets.options import TrainOptions
     from mobilenets.tasks.classification.head import ClassifierHead
+    from mobilenets.tasks.pooled.head import PUBLISHED
 
     model = Model(build_backbone(BackboneSpec("v1")), RESOLUTION)
-    model.set_head("classify", ClassifierHead(model.backbone, list(map(str, range(CLASSES)))))
+    model.set_head("classify", ClassifierHead(model.backbone, list(map(str, range(CLASSES))), *PUBLISHED))
     pixels = torch.randint(256, (batch_size, RESOLUTION, RESOLUTION, 3), dtype=torch.uint8)
     labels, starts = torch.randint(CLASSES, (batch_size,)), []
 
-    class OneBatch:
+    class OneBatch(Objective):
         pictures = range(batch_size)
 
         def batch(self, *_):
@@ -65,7 +67,8 @@ def ours(batch_size: int, steps: int, device: str, precision: str, as_command: b
 
         def losses(self, model, batch):
             starts.append(time.perf_counter())
-            return {"class": torch.nn.functional.cross_entropy(model(batch[0])["classify"][0], batch[1])}
+            logits = model.head("classify")(model.backbone(batch[0]))
+            return {"class": torch.nn.functional.cross_entropy(logits, batch[1])}
 
         def validate(self, _):
             return {}

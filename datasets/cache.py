@@ -2,21 +2,23 @@
 
 import io
 import math
-import os
 import threading
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from ..inference.pictures import PictureError, read_picture
+from ..inference.network import in_order
+from ..inference.pictures import PictureError, Region, read_picture, size_of
 from ..messages import UserError, say, some_of
 
 CACHE_BYTES = 1 << 30
+# About how many times smaller a held JPEG is than its pixels.
+JPEG_GAIN = 10
 UNREADABLE_SHARE = 0.05
 UNREADABLE_ALWAYS_ALLOWED = 10
+Stored = str | Path | Region
 
 
 def check_unreadable(problems: Sequence[str], total: int) -> None:
@@ -27,39 +29,49 @@ def check_unreadable(problems: Sequence[str], total: int) -> None:
         )
 
 
+def damage(source: Stored) -> str | None:
+    """Why a picture cannot be decoded."""
+    try:
+        read_picture(source, at_least=1)
+    except PictureError as error:
+        return str(error)
+    return None
+
+
 class PictureCache:
-    """Holds pictures reduced to about `side` x `side` pixels: raw if all of them fit, else as JPEGs.
+    """Holds `count` pictures reduced to about `side` x `side` pixels: as JPEGs if that lets many more of them fit.
 
     What `get` returns never depends on what is held at the moment, so a resumed run sees the same pixels.
     """
 
-    def __init__(self, sizes: dict[Path, tuple[int, int]], side: int, budget: int = CACHE_BYTES) -> None:
-        self._sizes = sizes
+    def __init__(self, count: int, side: int, budget: int = CACHE_BYTES) -> None:
+        self._count = count
         self._side = side
         self._free = budget
-        self._raw = sum(3 * math.prod(self._reduced(size)) for size in sizes.values()) <= budget
-        self._held: dict[Path, np.ndarray | bytes] = {}
+        self._as_jpeg = budget < 3 * count * side**2 < 3 * JPEG_GAIN * budget
+        self._held: dict[Stored, np.ndarray | bytes] = {}
         self._lock = threading.Lock()
-        self.unreadable: dict[Path, str] = {}
+        self.unreadable: dict[Stored, str] = {}
 
-    def get(self, path: Path) -> np.ndarray | None:
+    def get(self, source: Stored) -> np.ndarray | None:
         """RGB (height, width, 3), or None for a picture that cannot be read, which is named once."""
-        entry = self._held.get(path)
-        if entry is None and path not in self.unreadable:
-            entry = self._load(path)
+        entry = self._held.get(source)
+        if entry is None and source not in self.unreadable:
+            entry = self._load(source)
         return np.array(Image.open(io.BytesIO(entry))) if isinstance(entry, bytes) else entry
 
-    def get_many(self, paths: Sequence[Path]) -> list[np.ndarray | None]:
-        if self._raw and all(path in self._held for path in paths):
-            return [self.get(path) for path in paths]
-        with ThreadPoolExecutor(min(len(paths), os.cpu_count() or 1)) as pool:
-            return list(pool.map(self.get, paths))
+    def get_many(self, sources: Sequence[Stored]) -> list[np.ndarray | None]:
+        if all(isinstance(self._held.get(source), np.ndarray) for source in sources):
+            return [self.get(source) for source in sources]
+        return list(in_order(self.get, sources))
 
-    def check(self, paths: Iterable[Path]) -> set[Path]:
-        """Decodes pictures, keeps those that the cache is for, and returns those that cannot be read."""
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            for _ in pool.map(lambda path: self._load(path) is None, paths):
-                pass
+    def check(self, kept: Iterable[Stored], others: Sequence[Stored]) -> set[Stored]:
+        """Decodes all of them, holds those to be kept, and returns those that cannot be read."""
+        for _ in in_order(self._load, kept):
+            pass
+        for source, problem in zip(others, in_order(damage, others), strict=True):
+            if problem:
+                self._skip(source, problem, self._count + len(others))
         return set(self.unreadable)
 
     def _reduced(self, size: tuple[int, int]) -> tuple[int, int]:
@@ -67,29 +79,30 @@ class PictureCache:
         # Resampling a picture that is nearly small enough costs time and sharpness, and saves little.
         return size if scale > 0.8 else (max(1, round(size[0] * scale)), max(1, round(size[1] * scale)))
 
-    def _load(self, path: Path) -> np.ndarray | bytes | None:
-        size = self._reduced(self._sizes.get(path, (1, 1)))
+    def _load(self, source: Stored) -> np.ndarray | bytes | None:
         try:
-            picture, original_size = read_picture(path, at_least=min(size))
+            size = self._reduced(size_of(source))
+            picture, original_size = read_picture(source, at_least=min(size))
         except PictureError as error:
-            with self._lock:
-                self.unreadable[path] = str(error)
-                say(f"Skipped: {error}")
-                check_unreadable(list(self.unreadable.values()), len(self._sizes))
-            return None
-        if path not in self._sizes:
+            self._skip(source, str(error), self._count)
             return None
         picture = picture.resize(size, Image.Resampling.BILINEAR)
-        if not self._raw and size != original_size:
+        if self._as_jpeg and size != original_size:
             jpeg = io.BytesIO()
             picture.save(jpeg, "JPEG", quality=92)
-            return self._hold(path, jpeg.getvalue(), jpeg.tell())
+            return self._hold(source, jpeg.getvalue(), jpeg.tell())
         pixels = np.array(picture)
-        return self._hold(path, pixels, pixels.nbytes)
+        return self._hold(source, pixels, pixels.nbytes)
 
-    def _hold(self, path: Path, entry: np.ndarray | bytes, size: int) -> np.ndarray | bytes:
+    def _skip(self, source: Stored, problem: str, total: int) -> None:
         with self._lock:
-            if size <= self._free and path not in self._held:
-                self._held[path] = entry
+            self.unreadable[source] = problem
+            say(f"Skipped: {problem}")
+            check_unreadable(list(self.unreadable.values()), total)
+
+    def _hold(self, source: Stored, entry: np.ndarray | bytes, size: int) -> np.ndarray | bytes:
+        with self._lock:
+            if size <= self._free and source not in self._held:
+                self._held[source] = entry
                 self._free -= size
         return entry

@@ -1,8 +1,13 @@
 """What reading a data set found wrong with it, and what was done about it."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
-from ..messages import some_of
+from ..messages import UserError, some_of
+
+
+class NoLabels(UserError):
+    """The data has no labels of the kind that was looked for."""
 
 
 class Notes:
@@ -12,6 +17,10 @@ class Notes:
     def add(self, finding: str, place: object, times: int = 1) -> None:
         if times:
             self._places[finding] += [str(place)] * times
+
+    def add_each(self, finding: str, places: Iterable[object]) -> None:
+        for place in places:
+            self.add(finding, place)
 
     def lines(self, most: int = 5) -> list[str]:
         """One line a finding, with its count and up to `most` of its places."""

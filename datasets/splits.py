@@ -1,17 +1,18 @@
-"""Names splits, keeps them apart, and makes a validation split by content where there is none."""
+"""Names splits, keeps them apart, and makes a validation split where there is none."""
 
-import hashlib
+import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import zlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from ..inference.pictures import PictureError, read_picture
+from ..messages import UserError
+from ..options import FilePath
+from .likeness import File, also_in, content_positions, resemble, thumbnails_of
+from .notes import Notes
 
 UNSPLIT = "unsplit"
 SPLIT_WORDS = {
@@ -25,14 +26,13 @@ SPLIT_WORDS = {
     "testing": "test",
 }
 VALIDATION_SHARE = 0.2
-THUMBNAIL_SIDE, OUTLINE_SIDE = 32, 16
-NEAREST_COMPARED = 16
-# The next three are in units of a thumbnail's own contrast.
-BAND_WIDTH = 0.25
-NEAR_MEAN_SQUARE = 0.04
-NEAR_LARGEST_GAP = 0.35
+BY_CONTENT = f"No validation split was given, so about {VALIDATION_SHARE:.0%} of the pictures are held out as val, chosen by their content"
 # From this many pictures on, a validation share outside these bounds means that they all look much alike.
 ENOUGH_TO_JUDGE, USABLE_SHARES = 50, (0.04, 0.45)
+# Of a larger set, only a sample of this size is decoded and divided.
+MOST_DIVIDED = 20_000
+# In a larger set, a training picture is known as a held-out one by its path alone.
+MOST_COMPARED = 200_000
 
 
 class Division(NamedTuple):
@@ -40,6 +40,13 @@ class Division(NamedTuple):
     validation: np.ndarray
     stable: bool
     """False where the pictures were too few or too alike for the fixed rule."""
+
+
+def data_path(data: FilePath, flag: str = "--data") -> Path:
+    path = Path(os.path.normpath(Path(data).absolute()))
+    if not path.exists():
+        raise UserError(f"{flag} {data} does not exist.")
+    return path
 
 
 def split_named_in(names: Iterable[str]) -> str:
@@ -57,80 +64,85 @@ def split_of_folder(root: Path) -> str:
     return named(root) if named(root) != UNSPLIT and "train" in map(named, root.parent.iterdir()) else UNSPLIT
 
 
-def also_in(paths: Sequence[Path], others: Sequence[Path]) -> list[bool]:
-    """Which of `paths` have the same bytes as one of `others`. Only files of equal size are opened."""
-    by_size = defaultdict(set)
-    for other in others:
-        by_size[other.stat().st_size].add(other)
-    digests: dict[Path, bytes] = {}
+def settle_splits(
+    files: np.ndarray,
+    named: np.ndarray,
+    root: Path,
+    notes: Notes,
+    divide: Callable[[np.ndarray], Division] | None = None,
+    *,
+    hold_out: bool = True,
+) -> tuple[dict[str, np.ndarray], bool]:
+    """The indices of train, val and test, with no picture of one in another, and whether val was made here.
 
-    def digest(path: Path) -> bytes:
-        if path not in digests:
-            digests[path] = hashlib.sha256(path.read_bytes()).digest()
-        return digests[path]
+    `divide` splits the training indices where there is no val. By default that is done by content.
+    """
 
-    return [any(digest(path) == digest(other) for other in by_size.get(path.stat().st_size, ())) for path in paths]
+    def short(indices: np.ndarray) -> Iterable[str]:
+        return (str(file).removeprefix(f"{root}{os.sep}") for file in files[indices])
+
+    train = np.concatenate([np.flatnonzero(named == "train"), np.flatnonzero(named == UNSPLIT)])
+    held_out = {split: np.flatnonzero(named == split) for split in ("val", "test")}
+    for split, indices in held_out.items():
+        repeated = _repeated(files[train], files[indices])
+        if len(train) and repeated.all():
+            notes.add("Splits that repeat all training pictures, not used", split)
+            held_out[split] = indices[:0]
+            continue
+        notes.add_each(f"Training pictures that are also in {split}, not trained on", short(train[repeated]))
+        train = train[~repeated]
+    made = hold_out and len(train) > 1 and not len(held_out["val"])
+    if made:
+        in_train, in_val, stable = divide(train) if divide else _split_a_sample(files[train], root, notes)
+        notes.add("Sets too small or too uniform for a fixed split, which may change as they grow", root, not stable)
+        fate = (
+            "Photos taken at a held-out spot, not trained on"
+            if divide
+            else "Near-duplicates of training pictures, kept out of val"
+        )
+        notes.add_each(fate, short(train[~(in_train | in_val)]))
+        train, held_out["val"] = train[in_train], train[in_val]
+    return {split: indices for split, indices in ({"train": train} | held_out).items() if len(indices)}, made
 
 
-def split_by_content(paths: Sequence[Path]) -> Division:
+def _repeated(files: np.ndarray, others: np.ndarray) -> np.ndarray:
+    if len(files) <= MOST_COMPARED:
+        return np.array(also_in(files.tolist(), others.tolist()), bool)
+    return np.fromiter(map(set(others.tolist()).__contains__, files.tolist()), bool)
+
+
+def _split_a_sample(files: np.ndarray, root: Path, notes: Notes) -> Division:
+    if len(files) <= MOST_DIVIDED:
+        return split_by_content(files.tolist())
+    notes.add(
+        f"Sets of over {MOST_DIVIDED:,} pictures, whose val is a fifth of a sample and changes as they grow", root
+    )
+    lots = np.array([zlib.crc32(os.fsencode(file)[len(os.fsencode(root)) :]) for file in files.tolist()])
+    sample = np.sort(np.argsort(lots, kind="stable")[: MOST_DIVIDED // 4])
+    train, validation = np.ones(len(files), bool), np.zeros(len(files), bool)
+    train[sample], validation[sample], stable = split_by_content(files[sample].tolist())
+    return Division(train & ~_repeated(files, files[validation]), validation, stable)
+
+
+def split_by_content(paths: list[File]) -> Division:
     """Masks of the training and the validation pictures.
 
     A picture's side is a smooth function of its own thumbnail, so no other picture can move it and look-alikes
     mostly share it. A validation picture that still looks like a training picture is in neither mask.
     """
-    with ThreadPoolExecutor() as pool:
-        thumbnails = np.stack(list(pool.map(_thumbnail, paths)))
-    # Fixed for good: a change here would move pictures across users' splits.
-    direction = np.frombuffer(hashlib.shake_128(b"validation").digest(OUTLINE_SIDE**2), np.uint8) - 127.5
-    position = _outlines(thumbnails) @ direction / np.linalg.norm(direction) / BAND_WIDTH + 0.5
+    thumbnails = thumbnails_of(paths)
+    position = content_positions(thumbnails)
     chosen = position % 1 < VALIDATION_SHARE
     validation = _unlike_the_rest(thumbnails, chosen)
     balanced = len(paths) < ENOUGH_TO_JUDGE or USABLE_SHARES[0] < chosen.mean() < USABLE_SHARES[1]
     if balanced and validation.any() and not chosen.all():
         return Division(~chosen, validation, stable=True)
     chosen = position <= np.quantile(position, VALIDATION_SHARE)
-    chosen |= _resemble(thumbnails, thumbnails[chosen])
+    chosen |= resemble(thumbnails, thumbnails[chosen])
     return Division(~chosen, _unlike_the_rest(thumbnails, chosen), stable=False)
-
-
-def _thumbnail(path: Path) -> np.ndarray:
-    try:
-        picture, _ = read_picture(path, at_least=4 * THUMBNAIL_SIDE)
-    except PictureError:  # it is named and skipped when its pixels are wanted
-        return np.zeros((THUMBNAIL_SIDE, THUMBNAIL_SIDE), np.float32)
-    grey = np.asarray(picture.convert("F").resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR))
-    return (grey - grey.mean()) / max(grey.std(), 2)
-
-
-def _outlines(thumbnails: np.ndarray) -> np.ndarray:
-    """Thumbnails halved, as rows."""
-    return thumbnails.reshape(-1, OUTLINE_SIDE, 2, OUTLINE_SIDE, 2).mean((2, 4)).reshape(-1, OUTLINE_SIDE**2)
 
 
 def _unlike_the_rest(thumbnails: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     unlike = chosen.copy()
-    unlike[chosen] = ~_resemble(thumbnails[chosen], thumbnails[~chosen])
+    unlike[chosen] = ~resemble(thumbnails[chosen], thumbnails[~chosen])
     return unlike
-
-
-def _resemble(thumbnails: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Close overall, and with no spot that differs: a fixed camera's pictures differ only in their objects."""
-    found = np.zeros(len(thumbnails), bool)
-    outlines, other_outlines = _outlines(thumbnails), _outlines(others)
-    energy = np.square(other_outlines).sum(1)
-    for start in range(0, len(thumbnails), 256):
-        block = outlines[start : start + 256]
-        distances = np.square(block).sum(1)[:, None] + energy - 2 * block @ other_outlines.T
-        for index, row in enumerate(distances, start):
-            near = np.flatnonzero(row < NEAR_MEAN_SQUARE * OUTLINE_SIDE**2)
-            if len(near):
-                one, nearest = thumbnails[index : index + 1], others[near[row[near].argsort()[:NEAREST_COMPARED]]]
-                found[index] = np.maximum(_gap(one, nearest), _gap(nearest, one)).min() < NEAR_LARGEST_GAP
-    return found
-
-
-def _gap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """How far a pixel of `first` lies outside the values around it in `second`, which forgives a small shift."""
-    padded = np.pad(second, ((0, 0), (1, 1), (1, 1)), "edge")
-    around = np.stack([padded[:, y : y + THUMBNAIL_SIDE, x : x + THUMBNAIL_SIDE] for y in range(3) for x in range(3)])
-    return np.maximum(first - around.max(0), around.min(0) - first).max((1, 2))

@@ -1,37 +1,34 @@
 """Chooses the device and the precision."""
 
-from typing import TYPE_CHECKING
+import os
+from typing import Any
 
 import torch
 
 from ..messages import UserError
 
-if TYPE_CHECKING:
-    from accelerate import Accelerator
-
 
 def pick_device(name: str) -> torch.device:
     available = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
     available += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
-    wanted = {"auto": available[0], "cuda": "cuda:0"}.get(name, name)
+    own_gpu = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"  # torchrun numbers a machine's processes
+    wanted = {"auto": own_gpu if "cuda:0" in available else available[0], "cuda": own_gpu}.get(name, name)
     if wanted not in available:
         raise UserError(f"--device {name} is not available. This machine has: {', '.join(available)}.")
     return torch.device(wanted)
 
 
-def mixed_precision(device: torch.device) -> str:
-    """Accelerate's name for the fastest format that the hardware computes natively."""
-    if device.type == "cuda":
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return "bf16" if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else "no"
+def training_dtype(device: torch.device, precision: str) -> torch.dtype:
+    """The fastest format that the hardware computes natively."""
+    if precision == "auto" and device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    native = precision == "auto" and device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
 
 
-def new_accelerator(device: torch.device, precision: str) -> "Accelerator":
-    # Imported here because prediction does not need it.
-    from accelerate import Accelerator
-    from accelerate.state import AcceleratorState
-
-    # Accelerate keeps its first settings for the life of the process; each run here has its own.
-    AcceleratorState._reset_state(reset_partial_state=True)
-    mixed = mixed_precision(device) if precision == "auto" else "no"
-    return Accelerator(cpu=device.type == "cpu", mixed_precision=mixed, device_placement=False)
+def moved(batch: Any, device: torch.device) -> Any:
+    """Tensors in any nesting of tuples."""
+    if not isinstance(batch, tuple):
+        return batch.to(device)
+    parts = [moved(part, device) for part in batch]
+    return batch._make(parts) if hasattr(batch, "_make") else tuple(parts)

@@ -1,7 +1,6 @@
 """Which pictures make each step's batch, and batches made ahead of an accelerator."""
 
 import functools
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+
+from ..inference.network import cores
 
 Batch = TypeVar("Batch")
 
@@ -19,7 +20,7 @@ def batch_indices(step: int, batch_size: int, pictures: int, seed: int) -> list[
     return [int(_shuffled(seed, place // pictures, pictures)[place % pictures]) for place in places]
 
 
-@functools.lru_cache(maxsize=2)
+@functools.lru_cache(maxsize=16)
 def _shuffled(seed: int, epoch: int, pictures: int) -> np.ndarray:
     return np.random.default_rng([seed, 0, epoch]).permutation(pictures)
 
@@ -28,7 +29,7 @@ def feed(order: Callable[[int], Callable[[], Batch]], device: torch.device) -> I
     """Endless batches. `order(n)` gives the job that makes the batch n steps from now."""
     while device.type == "cpu":  # the network has every core, so nothing would be gained by working ahead
         yield order(0)()
-    workers = min(8, os.cpu_count() or 1)
+    workers = min(16, cores())
     with ThreadPoolExecutor(workers) as pool:
         waiting: deque[Future[Batch]] = deque()
         while True:

@@ -1,6 +1,7 @@
 """A model: one backbone under a mapping of named heads."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import torch
@@ -9,7 +10,8 @@ from torch import Tensor, nn
 from ..backbone.contract import Backbone
 from ..backbone.cost import Cost, count_cost
 from ..backbone.folding import fold
-from ..messages import UserError
+from ..inference.description import Description, HeadDescription, Resize, chosen_heads
+from ..options import Task
 
 Maps = dict[int, Tensor]
 
@@ -21,15 +23,23 @@ class Head(nn.Module, ABC):
     """
 
     kind: ClassVar[str]
+    task: ClassVar[Task]
     last_stride: ClassVar[int] = 32
 
     @abstractmethod
     def settings(self) -> dict[str, Any]:
         """Plain values only."""
 
+    @abstractmethod
+    def description(self) -> HeadDescription: ...
+
+    @abstractmethod
     def infer(self, maps: Maps, side: int) -> tuple[Tensor, ...]:
-        """All the network's work on inputs of `side` pixels, through to decoded tensors."""
-        return tuple(self(maps))
+        """All the network's work on inputs of `side` pixels, through to the tensors that description.OUTPUTS lists."""
+
+    def answers(self, outputs: Sequence[Tensor], side: int, threshold: float | None, quick: bool) -> list[Any]:
+        """What `infer` gave -> each picture's entry in its Answers."""
+        return list(zip(*(output.numpy() for output in outputs), strict=True))
 
     def pretrained_parts(self) -> list[nn.Module]:
         """Layers copied from the backbone, which train as gently as it does."""
@@ -37,12 +47,26 @@ class Head(nn.Module, ABC):
 
 
 class Model(nn.Module):
-    def __init__(self, backbone: Backbone, resolution: int, *, demo: bool = False) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        resolution: int,
+        resize: Resize = "stretch",
+        *,
+        demo: bool = False,
+        budget_ms: float | None = None,
+    ) -> None:
         super().__init__()
         self.backbone = backbone
         self.resolution = resolution
+        self.resize = resize
         self.demo = demo
+        self.budget_ms = budget_ms
         self.head_modules = nn.ModuleDict()
+
+    @property
+    def device(self) -> torch.device:
+        return self.backbone.gain.device
 
     @property
     def heads(self) -> dict[str, Head]:
@@ -53,9 +77,18 @@ class Model(nn.Module):
         self.head_modules[f"_{name}"] = head
 
     def head(self, name: str) -> Head:
-        if name not in self.heads:
-            raise UserError(f"The model has no head {name!r}. Its heads: {', '.join(self.heads)}.")
-        return self.heads[name]
+        return self.heads[chosen_heads(list(self.heads), [name])[0]]
+
+    def only(self, names: list[str] | None) -> "Model":
+        """The same modules, less the other heads."""
+        model = Model(self.backbone, self.resolution, self.resize, demo=self.demo, budget_ms=self.budget_ms)
+        for name in chosen_heads(list(self.heads), names):
+            model.set_head(name, self.heads[name])
+        return model
+
+    def description(self) -> Description:
+        heads, spec = {name: head.description() for name, head in self.heads.items()}, self.backbone.spec
+        return Description(self.resolution, self.resize, heads, spec.name, spec.width, self.demo, self.budget_ms)
 
     def forward(self, pixels: Tensor) -> dict[str, tuple[Tensor, ...]]:
         """RGB `pixels` (batch, side, side, 3) from 0 to 255 -> each head's decoded tensors, from one backbone pass."""
@@ -66,7 +99,7 @@ class Model(nn.Module):
         return [*self.backbone.stages, *(part for head in self.heads.values() for part in head.pretrained_parts())]
 
     def blank_input(self) -> Tensor:
-        return torch.zeros(1, self.resolution, self.resolution, 3, dtype=torch.uint8, device=self.backbone.gain.device)
+        return torch.zeros(1, self.resolution, self.resolution, 3, dtype=torch.uint8, device=self.device)
 
     def cost(self) -> Cost:
         return count_cost(self, lambda: self.eval()(self.blank_input()))

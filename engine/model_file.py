@@ -12,8 +12,9 @@ import torch
 from ..backbone.build import build_backbone
 from ..backbone.contract import BackboneSpec
 from ..files import write_atomically
+from ..inference.description import Description, Resize
 from ..messages import UserError
-from ..options import BackboneOptions
+from ..options import BackboneOptions, TrainOptions
 from .model import Head, Model
 
 FORMAT_VERSION = 1
@@ -41,19 +42,20 @@ def load_tensors(path: Path, kind: str) -> dict[str, Any]:
     return content
 
 
-def describe(model: Model) -> dict[str, Any]:
+def _plain_values(model: Model) -> dict[str, Any]:
     return {
         "backbone": asdict(model.backbone.spec),
         "resolution": model.resolution,
-        "resize": "stretch",
+        "resize": model.resize,
         "demo": model.demo,
+        "budget_ms": model.budget_ms,
         "heads": {name: {"kind": head.kind, "settings": head.settings()} for name, head in model.heads.items()},
     }
 
 
 def save_model(model: Model, path: Path) -> None:
     tensors = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-    save_tensors(path, MODEL, describe(model) | {"tensors": tensors})
+    save_tensors(path, MODEL, _plain_values(model) | {"tensors": tensors})
 
 
 def load_model(path: Path, head_kinds: Mapping[str, Callable[..., Head]]) -> Model:
@@ -61,10 +63,13 @@ def load_model(path: Path, head_kinds: Mapping[str, Callable[..., Head]]) -> Mod
     try:
         spec = msgspec.convert(content["backbone"], BackboneSpec)
         BackboneOptions(width=spec.width, resolution=content["resolution"])  # a file gets the flags' limits
-        model = Model(build_backbone(spec), content["resolution"], demo=content["demo"])
+        resize, budget_ms = msgspec.convert([content["resize"], content.get("budget_ms")], tuple[Resize, float | None])
+        model = Model(build_backbone(spec), content["resolution"], resize, demo=content["demo"], budget_ms=budget_ms)
         for name, head in content["heads"].items():
+            TrainOptions(head=name)
             model.set_head(name, head_kinds[head["kind"]](model.backbone, **head["settings"]))
         model.load_state_dict(content["tensors"])
+        msgspec.convert(msgspec.to_builtins(model.description()), Description)
     except (KeyError, TypeError, ValueError, AttributeError, RuntimeError, UserError) as error:
         raise UserError(f"{path} is damaged, or needs a newer release of mobilenets ({error!r:.200}).") from error
     return model.eval()

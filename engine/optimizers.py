@@ -67,22 +67,24 @@ def orthogonalise(matrices: Tensor, dtype: torch.dtype) -> Tensor:
 def build_optimizer(model: Model, recipe: Recipe, dtype: torch.dtype = torch.float32) -> torch.optim.Optimizer:
     """Depthwise filters, biases and norms get no weight decay. Each group keeps its highest rate as `peak_lr`."""
     pretrained = {module for part in model.pretrained_parts() for module in part.modules()}
+    own_lrs = {module: lr for name, lr in recipe.head_lrs.items() for module in model.head(name).modules()}
     groups = defaultdict(list)
     for module in model.modules():
+        lr = recipe.lr * recipe.pretrained_lr_share if module in pretrained else own_lrs.get(module, recipe.lr)
         for name, parameter in module.named_parameters(recurse=False):
             mixes = name == "weight" and isinstance(module, nn.Conv2d | nn.Linear) and not is_depthwise(module)
             # A new layer with a bias of its own is a predictor, where the scale of each output matters.
             hidden = mixes and (module.bias is None or module in pretrained)
             if parameter.requires_grad:
-                groups[module in pretrained, mixes, hidden].append(parameter)
+                groups[module in pretrained, lr, mixes, hidden].append(parameter)
     settings = [
         {
             "params": parameters,
-            "peak_lr": recipe.lr * (recipe.pretrained_lr_share if is_pretrained else 1),
+            "peak_lr": lr,
             "weight_decay": recipe.weight_decay * mixes,
             "orthogonal": hidden,
         }
-        for (is_pretrained, mixes, hidden), parameters in groups.items()
+        for (_, lr, mixes, hidden), parameters in groups.items()
     ]
     if recipe.optimizer == "rmsprop":
         return RMSpropTF(settings, lr=recipe.lr, alpha=0.9, eps=1.0, momentum=0.9)

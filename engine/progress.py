@@ -8,7 +8,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from ..messages import figure, say
+from ..messages import figure, is_first_process, say
 from .clock import Clock
 
 SECONDS_BETWEEN_LINES = 60
@@ -22,7 +22,7 @@ def progress_display(clock: Clock) -> Iterator[Callable[[dict[str, float | None]
         latest = "  ".join(f"{name} {figure(value)}" for name, value in figures.items())
         return f"epoch {clock.position().epoch:.1f}  {latest}  {timedelta(seconds=round(clock.seconds_left()))} left"
 
-    if sys.stderr.isatty():
+    if sys.stderr.isatty() and is_first_process():
         columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
         with Progress(*columns, console=Console(stderr=True), refresh_per_second=2) as bar:
             task = bar.add_task("", total=1)

@@ -1,7 +1,7 @@
 """How a model is trained, and the learning rate as a pure function of a run's position."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 WARM_UP = 0.04
@@ -29,6 +29,8 @@ class Recipe:
     """Pretrained batch norms keep their statistics."""
     effort: float = 1.0
     """Scales the default length."""
+    head_lrs: dict[str, float] = field(default_factory=dict)
+    """By head, a rate in place of `lr`."""
 
     def lr_share(self, position: Position) -> float:
         if self.optimizer == "rmsprop":

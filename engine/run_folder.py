@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import filelock
 import tomli_w
@@ -18,15 +18,22 @@ from ..options import TrainOptions, flag, is_path, read_config
 from .history import Row, as_csv
 from .model_file import RUN_STATE, load_tensors, save_tensors
 
-SomeTrainOptions = TypeVar("SomeTrainOptions", bound=TrainOptions)
 CONFIG, STATE, HISTORY, METRICS, REPORT = "config.toml", "state.pt", "history.csv", "metrics.json", "report.html"
 MODEL, PREDICTIONS, DEMO_DATA, LOCK = "model.pt", "predictions", "demo-data", ".lock"
 SAMPLE_PREFIX = "sample"
-RESULTS = {"val": "results-val.json", "test": "results-test.json"}
+TEACHER_LABELS, TEACHER_ANSWERS = "teacher-labels.json", "teacher-answers.pt"
+# Those that a head writes. Among several heads, each starts with the head's name and a dot.
+HEAD_FILES = (
+    "results-val.json",
+    "results-test.json",
+    TEACHER_LABELS,
+    TEACHER_ANSWERS,
+    f"{PREDICTIONS}/{SAMPLE_PREFIX}[0-9]-*.jpg",
+)
 # These say where and how a sitting runs, not what it computes.
 NOT_STORED = ("out", "resume", "overwrite", "config", "device")
 # The data is recognised by its content, so it may move.
-FREE_ON_RESUME = ("data", "save")
+FREE_ON_RESUME = ("data", "pictures", "save")
 
 
 @dataclass
@@ -42,12 +49,12 @@ class Run:
 
     def files(self) -> list[Path]:
         """What a run writes in its folder, less the model."""
-        named = [self.folder / name for name in (CONFIG, STATE, HISTORY, METRICS, REPORT, *RESULTS.values())]
-        return named + list(self.folder.glob(f"{PREDICTIONS}/{SAMPLE_PREFIX}[0-9]-*.jpg"))
+        named = [self.folder / name for name in (CONFIG, STATE, HISTORY, METRICS, REPORT)]
+        patterns = [Path(name).with_name(prefix + Path(name).name) for name in HEAD_FILES for prefix in ("", "*.")]
+        return named + [path for pattern in patterns for path in self.folder.glob(pattern.as_posix())]
 
-    def start(self, fingerprint: str) -> None:
+    def start(self) -> None:
         """Call once the data is read and sound: only then does an earlier run's work give way."""
-        self.fingerprint = fingerprint
         if not self.options.resume:
             for path in self.files():
                 path.unlink(missing_ok=True)
@@ -75,7 +82,7 @@ class Run:
 
 
 @contextmanager
-def claim_run(options: SomeTrainOptions, command: str) -> Iterator[tuple[Run, SomeTrainOptions]]:
+def claim_run(options: TrainOptions, command: str) -> Iterator[Run]:
     """Locks the run folder, and checks that nothing will be lost. A resumed run gets its stored options back."""
     folder = Path(options.out) if options.out else _default_folder(command, options.resume)
     check_outputs([folder / LOCK], overwrite=True)
@@ -91,7 +98,7 @@ def claim_run(options: SomeTrainOptions, command: str) -> Iterator[tuple[Run, So
         options = _resumed(options, folder) if options.resume else options
         run = Run(folder, options)
         _check_nothing_is_lost(run, replacing=options.overwrite or (options.resume and _is_own(asked_to_save, run)))
-        yield run, options
+        yield run
     finally:
         lock.release()
         with suppress(OSError):
@@ -123,18 +130,20 @@ def _check_nothing_is_lost(run: Run, replacing: bool) -> None:
         raise UserError("--out is the data's own folder, where drawn pictures would be read as data. Choose another.")
     if run.model_path.resolve() in [path.resolve() for path in run.files()]:
         raise UserError(f"--save {options.save} is one of the run's own files. Choose another name.")
-    inputs = [
-        Path(path) for path in (options.init, options.weights, None if options.resume else options.config) if path
+    named = [
+        Path(value)
+        for name, value in asdict(options).items()
+        if value and name not in ("out", "save") and is_path(name, value, Path())
     ]
+    inputs = named + ([Path(options.config)] if options.config and not options.resume else [])
     if run.model_path.exists():
-        for source in (options.data, options.weights):
-            # An earlier model may lie among the data; anything else there is an input.
-            inputs += [path for path in walk(Path(source)) if path.suffix != ".pt"] if source else []
+        # An earlier model may lie among the data; anything else there is an input.
+        inputs += [path for source in named for path in walk(source) if path.suffix != ".pt"]
     if (run.folder / CONFIG).exists() and (run.folder / HISTORY).exists() and not (replacing or options.resume):
         raise UserError(
             f"{run.folder} holds a run. Add --resume to go on with it, --overwrite, or choose another --out."
         )
-    demo_files = [] if options.data else walk(run.folder / DEMO_DATA)
+    demo_files = walk(run.folder / DEMO_DATA) if options.is_demo else []
     check_outputs([*run.files(), run.model_path, *demo_files], overwrite=replacing, inputs=inputs)
 
 
@@ -146,12 +155,13 @@ def _stored(options: TrainOptions) -> dict[str, Any]:
     }
 
 
-def _resumed(options: SomeTrainOptions, folder: Path) -> SomeTrainOptions:
+def _resumed(options: TrainOptions, folder: Path) -> TrainOptions:
     if not (folder / CONFIG).exists():
         raise UserError(f"{folder} holds no run to resume. Name the run with --out, or leave out --resume.")
     stored = read_config(folder / CONFIG, type(options))
     given = {name: value for name, value in _stored(options).items() if name in options.given()}
-    changed = [name for name, value in given.items() if value != stored.get(name) and name not in FREE_ON_RESUME]
+    before = asdict(type(options)()) | stored  # a run from an earlier release lacks the newer options
+    changed = [name for name, value in given.items() if value != before[name] and name not in FREE_ON_RESUME]
     if changed:
         differences = "; ".join(
             f"{flag(name)} was {stored.get(name, 'not set')}, not {given[name]}" for name in changed

@@ -1,4 +1,4 @@
-"""Draws detections on a picture."""
+"""Draws predictions on a picture."""
 
 import colorsys
 import io
@@ -8,29 +8,48 @@ from collections.abc import Sequence
 from PIL import Image, ImageDraw, ImageFont
 
 from .pictures import Source, read_picture
-from .results import Detection
+from .results import Detection, Prediction
+from .summaries import nested_label, summaries
 
 
-def draw_detections(source: Source, detections: Sequence[Detection], longest_side: int | None = None) -> bytes:
-    """The upright picture with its boxes, as a JPEG without metadata."""
+def draw(
+    source: Source, detections: Sequence[Detection] = (), captions: Sequence[str] = (), longest_side: int | None = None
+) -> Image.Image:
+    """The upright picture with its boxes and captions, without metadata."""
     picture, (width, height) = read_picture(source, at_least=longest_side)
     scale = min(1, longest_side / max(width, height)) if longest_side else 1
     canvas = picture.resize((max(1, round(width * scale)), max(1, round(height * scale))), Image.Resampling.BILINEAR)
     canvas.info.clear()
     pen = ImageDraw.Draw(canvas)
     line = max(2, max(canvas.size) // 400)
-    font = ImageFont.load_default(5 * line + 1)
+    font, text_height = ImageFont.load_default(5 * line + 1), 6 * line + 2
+
+    def write(text: str, left: float, top: float, colour: tuple[int, ...]) -> None:
+        text = " ".join(text.split())[:200]
+        text_width = pen.textlength(text, font) + 2 * line
+        x, y = max(0, min(left, canvas.width - text_width)), max(0, top)
+        pen.rectangle((x, y, x + text_width, y + text_height), fill=colour)
+        pen.text((x + line, y), text, fill="black", font=font)
+
     for detection in reversed(detections):
         left, top, right, bottom = (side * scale for side in detection.box)
         colour = _colour(detection.label)
         pen.rectangle((left, top, right, bottom), outline=colour, width=line)
-        text = " ".join(detection.label.split()) + ("" if detection.score is None else f" {detection.score:.2f}")
-        text_width, text_height = pen.textlength(text, font) + 2 * line, 6 * line + 2
-        x, y = max(0, min(left, canvas.width - text_width)), max(0, top - text_height)
-        pen.rectangle((x, y, x + text_width, y + text_height), fill=colour)
-        pen.text((x + line, y), text, fill="black", font=font)
+        score = "" if detection.score is None else f" {detection.score:.2f}"
+        write(nested_label(detection) + score, left, top - text_height, colour)
+    for row, caption in enumerate(captions):
+        write(caption, 0, row * text_height, (255, 255, 255))
+    return canvas
+
+
+def draw_prediction(source: Source, prediction: Prediction, longest_side: int | None = None) -> Image.Image:
+    captions = [text for name, text in summaries(prediction, 1).items() if prediction.tasks[name] != "detect"]
+    return draw(source, prediction.detections, captions, longest_side)
+
+
+def as_jpeg(picture: Image.Image) -> bytes:
     jpeg = io.BytesIO()
-    canvas.save(jpeg, "JPEG", quality=88)
+    picture.save(jpeg, "JPEG", quality=88)
     return jpeg.getvalue()
 
 

@@ -1,7 +1,10 @@
 """The one path from a file, a PIL image or an array to upright RGB pixels."""
 
+import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +16,27 @@ from ..messages import UserError
 
 pi_heif.register_heif_opener()
 
-Source = str | Path | Image.Image | np.ndarray
+
+@dataclass(frozen=True)
+class Region:
+    """A box in a picture, which stands for a picture of its own."""
+
+    picture: str | Path | Image.Image
+    box: tuple[float, float, float, float]
+    """Left, top, right and bottom, as shares of the upright picture's sides."""
+
+    def __str__(self) -> str:
+        return str(self.picture)
+
+
+Source = str | Path | Image.Image | np.ndarray | Region
 
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".bmp", ".tif", ".tiff", ".gif"}
 # Pillow opens more, but some of its other readers start outside programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "TIFF", "GIF")
 MAX_PIXELS = 120_000_000
+# The "crop" rule keeps this share of the shorter side, as ImageNet classifiers are scored.
+CROP_SHARE = 0.875
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -41,13 +59,24 @@ class Header(NamedTuple):
     """The EXIF tag; from 5 on, the stored picture lies on its side."""
 
 
-def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
+def is_picture(path: str | Path) -> bool:
+    name = os.fspath(path)
+    return name[name.rfind(".") :].lower() in SUFFIXES
 
 
-def read_header(path: Path) -> Header:
-    with _opened(path) as image:
+def read_header(path: str | Path) -> Header:
+    with opened(path) as image:
         return _header(image)
+
+
+def size_of(source: Source) -> tuple[int, int]:
+    """Width and height when upright, without decoding."""
+    if isinstance(source, Region):
+        left, top, right, bottom = _pixel_box(source, size_of(source.picture))
+        return right - left, bottom - top
+    if isinstance(source, np.ndarray):
+        return source.shape[1], source.shape[0]
+    return (_header(source) if isinstance(source, Image.Image) else read_header(source)).size
 
 
 def read_picture(source: Source, at_least: int | None = None) -> tuple[Image.Image, tuple[int, int]]:
@@ -55,6 +84,12 @@ def read_picture(source: Source, at_least: int | None = None) -> tuple[Image.Ima
 
     With `at_least`, a large JPEG is decoded at a reduced scale that keeps both sides that long.
     """
+    if isinstance(source, Region):
+        left, top, right, bottom = source.box
+        share = max(min(right - left, bottom - top), 0.01)
+        whole, size = read_picture(source.picture, at_least and math.ceil(at_least / share))
+        left, top, right, bottom = _pixel_box(source, size)
+        return whole.crop(_pixel_box(source, whole.size)), (right - left, bottom - top)
     if isinstance(source, np.ndarray):
         if source.dtype != np.uint8 or source.ndim != 3 or source.shape[2] != 3 or not source.size:
             raise PictureError(f"An array must be RGB, uint8, height x width x 3, not {source.dtype} {source.shape}.")
@@ -62,7 +97,9 @@ def read_picture(source: Source, at_least: int | None = None) -> tuple[Image.Ima
     if isinstance(source, Image.Image):
         header = _header(source)
         return _upright(_rgb(source), header), header.size
-    with _opened(Path(source)) as image:
+    if not isinstance(source, str | os.PathLike):
+        raise PictureError(f"A picture is a path, a PIL image or an array, not a {type(source).__name__}.")
+    with opened(source) as image:
         header = _header(image)
         if at_least:
             image.draft("RGB", (at_least, at_least))
@@ -71,14 +108,27 @@ def read_picture(source: Source, at_least: int | None = None) -> tuple[Image.Ima
         return _rgb(image) if image.format == "TIFF" else _upright(_rgb(image), header), header.size
 
 
-def network_input(source: Source, resolution: int) -> tuple[np.ndarray, tuple[int, int]]:
-    """The resize rule: the whole picture stretched to a square, (resolution, resolution, 3), and its first size."""
-    image, size = read_picture(source, at_least=resolution)
-    return np.asarray(image.resize((resolution, resolution), Image.Resampling.BILINEAR)), size
+def network_input(source: Source, resolution: int, resize: str = "stretch") -> tuple[np.ndarray, tuple[int, int]]:
+    """Pixels (resolution, resolution, 3) of the whole picture stretched, or of its middle, and its first size."""
+    if resize == "stretch":
+        image, size = read_picture(source, at_least=resolution)
+        return np.asarray(image.resize((resolution, resolution), Image.Resampling.BILINEAR)), size
+    image, size = read_picture(source, at_least=math.ceil(resolution / CROP_SHARE))
+    side = CROP_SHARE * min(image.size)
+    left, top = (image.width - side) / 2, (image.height - side) / 2
+    middle = image.resize((resolution, resolution), Image.Resampling.BICUBIC, (left, top, left + side, top + side))
+    return np.asarray(middle), size
+
+
+def _pixel_box(region: Region, size: tuple[int, int]) -> tuple[int, int, int, int]:
+    """At least one pixel, inside the picture."""
+    left, top, right, bottom = (round(share * side) for share, side in zip(region.box, size * 2, strict=True))
+    left, top = min(max(left, 0), size[0] - 1), min(max(top, 0), size[1] - 1)
+    return left, top, min(max(right, left + 1), size[0]), min(max(bottom, top + 1), size[1])
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def opened(path: str | Path) -> Iterator[Image.Image]:
     too_large = f"{path} is larger than the limit of {MAX_PIXELS // 10**6} megapixels."
     try:
         with Image.open(path, formats=FORMATS) as image:

@@ -5,7 +5,8 @@ import torch
 from torch import nn
 
 from mobilenets import UserError
-from mobilenets.backbone.build import build_backbone, build_classifier_top
+from mobilenets.backbone.build import build_backbone
+from mobilenets.backbone.classifier import build_top
 from mobilenets.backbone.contract import BackboneSpec
 from mobilenets.backbone.depthwise import fast_depthwise_gradients
 from mobilenets.backbone.layers import SamePaddedConv
@@ -29,7 +30,8 @@ def test_every_backbone_keeps_the_contract_and_carries_every_head(name):
         stride: (2, channels, 64 // stride, 64 // stride) for stride, channels in backbone.channels.items()
     }
     assert max(backbone(pixels, 16)) == 16
-    assert build_classifier_top(backbone, 7)(maps[32]).shape == (2, 7)
+    top, features = build_top(backbone)
+    assert top(maps[32]).shape == (2, features)
 
     model = Model(backbone, 75)
     for framework in ("anchorfree", "ssd300", "frcnn300"):

@@ -6,14 +6,14 @@ import pytest
 from torch import nn, zeros
 
 import mobilenets
-from mobilenets.api import profiling
 from mobilenets.backbone.cost import count_cost
+from mobilenets.inference import timing
 
 
 @pytest.fixture(autouse=True)
 def untimed(monkeypatch):
-    monkeypatch.setattr(profiling, "TIMING_SECONDS", 0)
-    monkeypatch.setattr(profiling, "LEAST_RUNS", 1)
+    monkeypatch.setattr(timing, "TIMING_SECONDS", 0)
+    monkeypatch.setattr(timing, "LEAST_RUNS", 1)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from builders import exif, picture
 from PIL import Image, ImageOps
 
 from mobilenets.datasets.cache import PictureCache
-from mobilenets.inference.drawing import draw_detections
+from mobilenets.inference.drawing import as_jpeg, draw
 from mobilenets.inference.pictures import PictureError, network_input, read_header, read_picture
 from mobilenets.inference.results import Detection
 from mobilenets.messages import UserError
@@ -65,22 +65,22 @@ def test_missing_truncated_and_enormous_pictures_are_named(tmp_path):
 
 def test_a_drawing_is_upright_and_carries_no_metadata():
     path = picture("turned.jpg", exif=exif(6), comment="private")
-    drawn = Image.open(io.BytesIO(draw_detections(path, [Detection("a\nb", 0.9, (10, 30, 60, 90))])))
+    drawn = Image.open(io.BytesIO(as_jpeg(draw(path, [Detection("a\nb", 0.9, (10, 30, 60, 90))]))))
     assert drawn.size == (80, 100) and not drawn.getexif() and "comment" not in drawn.info
 
 
 def test_the_cache_is_bounded_and_gives_the_same_pixels_held_or_not():
-    sizes = {picture(f"{number}.jpg", (800, 600)): (800, 600) for number in range(6)}
-    roomy, cramped = PictureCache(sizes, 100, budget=100_000), PictureCache(sizes, 100, budget=6000)
-    for path in [*sizes, *sizes]:
+    paths = [picture(f"{number}.jpg", (800, 600)) for number in range(6)]
+    roomy, cramped = PictureCache(6, 100, budget=100_000), PictureCache(6, 100, budget=6001)
+    for path in 2 * paths:
         assert roomy.get(path).shape == (87, 115, 3)
         assert np.array_equal(roomy.get(path), cramped.get(path))
-    assert 0 < sum(map(len, cramped._held.values())) <= 6000
+    assert 0 < sum(map(len, cramped._held.values())) <= 6001
 
 
 def test_unreadable_pictures_are_skipped_when_met_up_to_a_share(tmp_path, capsys):
     paths = [tmp_path / f"{number}.jpg" for number in range(400)]
-    cache = PictureCache(dict.fromkeys(paths, (10, 10)), 100)
+    cache = PictureCache(len(paths), 100)
     assert cache.get_many(paths[:20]) == [None] * 20 == cache.get_many(paths[:20])
     assert capsys.readouterr().err.count("Skipped") == 20
     with pytest.raises(UserError, match="21 of 400 pictures cannot be read"):

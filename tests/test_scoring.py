@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import mobilenets
 from mobilenets.datasets.detection.reading import read_detection_set
 from mobilenets.inference.results import Boxes
 from mobilenets.tasks.detection.coco_map import NUMBERS
-from mobilenets.tasks.detection.scoring import Findings
+from mobilenets.tasks.detection.scoring import BoxFindings
 
 
 def assert_equals_pycocotools(scores, annotations, results):
@@ -32,7 +33,7 @@ def assert_equals_pycocotools(scores, annotations, results):
 def findings(rows):
     """One picture's detections, from rows of corners and score, all of the first class."""
     dataset, table = read_detection_set("set"), np.array(rows, float).reshape(-1, 5)
-    return Findings(dataset, everything(dataset), [Boxes(table[:, :4], table[:, 4], np.zeros(len(table), int))])
+    return BoxFindings(dataset, everything(dataset), [Boxes(table[:, :4], table[:, 4], np.zeros(len(table), int))])
 
 
 @pytest.mark.parametrize("case", ["val2014", "val2017"])
@@ -88,7 +89,7 @@ def test_a_difficult_box_counts_neither_for_nor_against():
     voc("set/a.xml", [("cat", (0, 0, 20, 20)), ("cat", (40, 0, 100, 60), "difficult")])
     hit = [0, 0, 20, 20, 0.5]
     for rows, expected in (([hit], 1), ([[40, 0, 100, 60, 0.9], hit], 1), ([[50, 10, 55, 15, 0.9], hit], 0.5)):
-        metrics = findings(rows).metrics("val", 0.1)
+        metrics = replace(findings(rows), threshold=0.1).metrics()
         assert (metrics["AP"], metrics["precision"], metrics["recall"]) == pytest.approx((expected, expected, 1))
 
 
@@ -109,7 +110,7 @@ def test_only_cocos_numbers_are_limited_to_a_hundred_boxes():
     cells = [(5 * x, 5 * y) for x in range(20) for y in range(8)]
     coco("set", {"a.jpg": [(1, [x, y, 4, 4]) for x, y in cells]})
     found = findings([[x, y, x + 4, y + 4, 0.9] for x, y in cells])
-    metrics = found.metrics("val", 0.5)
+    metrics = found.metrics()
     assert (metrics["recall"], metrics["AR100"]) == pytest.approx((1, 100 / 160))
     assert len(json.loads(found.as_coco_results())) == 100
 

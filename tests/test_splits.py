@@ -76,7 +76,7 @@ def test_a_val_split_that_is_the_training_split_is_replaced():
     yolo("set", {"train": 20})
     text("set/data.yaml", "train: train/images\nval: train/images\nnames: [cat]")
     dataset = read_detection_set("set")
-    assert dataset.split_by_content and not set(names(dataset, "train")) & set(names(dataset, "val"))
+    assert dataset.held_out and not set(names(dataset, "train")) & set(names(dataset, "val"))
 
 
 def test_a_test_split_does_not_stand_in_for_val():

@@ -45,7 +45,7 @@ def centre_crops(paths):
 @pytest.mark.parametrize(("architecture", "name"), [("mobilenetv1_100", "v1"), ("mobilenetv4_conv_small", "v4-small")])
 def test_timm_weights_give_timms_features(architecture, name, tmp_path):
     theirs = random_timm_model(architecture, tmp_path)
-    ours, origin = starting_backbone(None, None, str(tmp_path), default="v2")
+    ours, origin, _ = starting_backbone(None, None, str(tmp_path), default="v2")
     pixels = torch.randint(256, (2, 70, 70, 3), dtype=torch.uint8)
     normalised = (pixels / 255 - torch.tensor([0.4, 0.5, 0.6])) / torch.tensor([0.2, 0.3, 0.4])
     assert (ours.spec.name, origin) == (name, "pretrained")
@@ -56,7 +56,7 @@ def test_timm_weights_give_timms_features(architecture, name, tmp_path):
 @pytest.mark.parametrize("width", [1.0, 0.25])
 def test_googles_weights_give_the_reference_predictions(shared, width):
     folder = shared / "weights" / f"mobilenet_v1_{width}_224"
-    backbone, _ = starting_backbone(None, None, str(folder), default="v4-small")
+    backbone, _, _ = starting_backbone(None, None, str(folder), default="v4-small")
     rows = list(csv.DictReader((folder / "reference_predictions.csv").read_text().splitlines()))
     tensors = load_file(folder / "model.safetensors")
     with torch.no_grad():
@@ -73,7 +73,7 @@ def test_the_default_backbone_loads_from_the_hub():
         checkpoint = read_checkpoint(published_weights("v4-small", 1))
     except DownloadError:
         pytest.skip("needs the Hugging Face hub")
-    backbone, _ = starting_backbone(None, None, "auto", default="v4-small")
+    backbone, _, _ = starting_backbone(None, None, "auto", default="v4-small")
     assert torch.equal(next(backbone.parameters()), checkpoint.tensors["conv_stem.weight"])
     assert backbone.spec.mean == (0.485, 0.456, 0.406)
 
@@ -85,7 +85,7 @@ def test_a_narrow_backbone_keeps_the_channels_that_matter(tmp_path):
             module.weight.data[::2] = module.bias.data[::2] = 0
     wide.train()(torch.randn(4, 3, 64, 64))
     save_file(wide.state_dict(), "wide.safetensors")
-    narrow, origin = starting_backbone("v1", 0.5, "wide.safetensors", default="v1")
+    narrow, origin, _ = starting_backbone("v1", 0.5, "wide.safetensors", default="v1")
     pixels = torch.randint(256, (2, 64, 64, 3), dtype=torch.uint8)
     expected = wide.eval().forward_features((pixels / 127.5 - 1).permute(0, 3, 1, 2))[:, 1::2]
     assert origin == "inherited"
@@ -103,7 +103,7 @@ def test_a_narrow_backbone_keeps_the_channels_that_matter(tmp_path):
 )
 def test_every_family_can_inherit(architecture, name, width, tmp_path):
     stem = random_timm_model(architecture, tmp_path).conv_stem.weight
-    backbone, origin = starting_backbone(name, width, str(tmp_path), default="v1")
+    backbone, origin, _ = starting_backbone(name, width, str(tmp_path), default="v1")
     assert (backbone.spec.name, backbone.spec.width, origin) == (name, width, "inherited")
     assert all((stem == kept).flatten(1).all(1).any() for kept in next(backbone.parameters()))
     assert backbone(torch.zeros(2, 64, 64, 3))[32].isfinite().all()

@@ -5,12 +5,12 @@ import math
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
+
+from ..shapes import SHAPES, draw_shape, mottled
 
 SIDE = 256
 SIZES = {"train": 600, "val": 100, "test": 100}
-# A shape is its points' distances from the centre, at even angles.
-SHAPES = {"circle": [1.0] * 48, "square": [1.0] * 4, "triangle": [1.0] * 3, "star": [1.0, 0.45] * 5}
 
 
 def write_demo_set(root: Path, sizes: dict[str, int] = SIZES) -> None:
@@ -33,9 +33,7 @@ def write_demo_set(root: Path, sizes: dict[str, int] = SIZES) -> None:
 
 def _scene(random: np.random.Generator) -> tuple[Image.Image, list[tuple[int, list[float]]]]:
     """A picture, and each shape's category with its x, y, width and height."""
-    mottle = random.integers(20, 110, (6, 6, 3), np.uint8)
-    picture = Image.fromarray(mottle).resize((SIDE, SIDE), Image.Resampling.BICUBIC)
-    pen = ImageDraw.Draw(picture)
+    picture = mottled(random, SIDE)
     objects = []
     placed: list[tuple[np.ndarray, float]] = []
     for _ in range(random.integers(2, 8)):
@@ -45,10 +43,6 @@ def _scene(random: np.random.Generator) -> tuple[Image.Image, list[tuple[int, li
             continue
         placed.append((centre, radius))
         shape = int(random.integers(len(SHAPES)))
-        distances = radius * np.array(list(SHAPES.values())[shape])
-        angles = random.uniform(0, math.tau) + np.linspace(0, math.tau, len(distances), endpoint=False)
-        points = (centre + distances[:, None] * np.stack([np.cos(angles), np.sin(angles)], 1)).round()
-        colour = random.permutation([random.integers(190, 256), *random.integers(60, 256, 2)])
-        pen.polygon(points.ravel().tolist(), fill=tuple(colour.tolist()))
+        points, _ = draw_shape(picture, list(SHAPES)[shape], centre, radius, random)
         objects.append((shape + 1, [*points.min(0).tolist(), *(np.ptp(points, axis=0) + 1).tolist()]))
     return picture, objects

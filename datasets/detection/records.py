@@ -1,15 +1,18 @@
 """A detection data set, before and after its checks."""
 
+import hashlib
+import os
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from ...messages import some_of
+from ...options import Task
 from ..notes import Notes
-from ..splits import VALIDATION_SHARE
 
 
 class LabelledBox(NamedTuple):
@@ -76,27 +79,62 @@ class DetectionSet:
     class_ids: dict[str, int]
     splits: dict[str, list[Picture]]
     notes: Notes
-    split_by_content: bool
+    held_out: str | None = None
+    """How val was chosen, where the data has none."""
+    task: ClassVar[Task] = "detect"
 
     @property
     def classes(self) -> list[str]:
         return list(self.class_ids)
+
+    def sources(self, split: str) -> list[Path]:
+        return [picture.path for picture in self.splits[split]]
+
+    def with_split(self, name: str, parts: Sequence[str], most: int | None = None) -> "DetectionSet":
+        """Adds a split that joins others, or is an even sample of them."""
+        pictures = [picture for part in parts for picture in self.splits[part]]
+        return replace(self, splits=self.splits | {name: pictures[:: -(-len(pictures) // most) if most else 1]})
+
+    def with_classes(self, kept: np.ndarray) -> "DetectionSet":
+        """Less the classes, and their boxes, that the mask leaves out."""
+        numbers = kept.cumsum() - 1
+
+        def reduced(picture: Picture) -> Picture:
+            own = kept[picture.labels]
+            parts = {name: getattr(picture, name)[own] for name in ("boxes", "crowd", "difficult", "areas")}
+            return replace(picture, labels=numbers[picture.labels[own]], **parts)
+
+        splits = {split: list(map(reduced, pictures)) for split, pictures in self.splits.items()}
+        return replace(self, class_ids=dict(compress(self.class_ids.items(), kept)), splits=splits)
 
     def box_counts(self, split: str) -> np.ndarray:
         """Counted boxes of each class."""
         labels = [picture.labels[picture.counted] for picture in self.splits[split]]
         return np.bincount(np.concatenate([np.zeros(0, int), *labels]), minlength=len(self.class_ids))
 
-    def without(self, paths: set[Path]) -> "DetectionSet":
+    def without(self, paths: Collection[object]) -> "DetectionSet":
         splits = {split: [p for p in pictures if p.path not in paths] for split, pictures in self.splits.items()}
         return replace(self, splits={split: pictures for split, pictures in splits.items() if pictures})
 
     def remarks(self, most_places: int = 5) -> list[str]:
         """What a user should know before trusting a score."""
         remarks = self.notes.lines(most_places)
-        if self.split_by_content:
-            share = f"about {VALIDATION_SHARE:.0%} of the pictures"
-            remarks.append(f"No validation split was given, so {share} are held out as val, chosen by their content")
+        if self.held_out:
+            remarks.append(self.held_out)
         if "train" in self.splits and (unseen := list(compress(self.classes, self.box_counts("train") == 0))):
             remarks.append(f"Classes without a training box: {some_of(unseen, most_places)}")
         return remarks
+
+    def fingerprint(self, *, by_content: bool) -> str:
+        """Changes when a class, a box, a picture or its split does; not when the folder moves.
+
+        Without `by_content`, which reads every file, a picture is known by its name and size.
+        """
+        digest = hashlib.sha256(repr(self.classes).encode())
+        for split, pictures in self.splits.items():
+            for picture in pictures:
+                digest.update(os.fsencode(f"{split} {picture.path.name} {picture.path.stat().st_size}"))
+                digest.update(picture.path.read_bytes() if by_content else b"")
+                for array in (picture.boxes, picture.labels, picture.counted):
+                    digest.update(array.tobytes())
+        return digest.hexdigest()

@@ -2,20 +2,17 @@
 
 from collections import defaultdict
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError
-
-from defusedxml import ElementTree
+from xml.etree.ElementTree import Element
 
 from ...files import read_text
 from ...messages import UserError, some_of
 from ..names import class_name
 from ..notes import Notes
 from ..splits import SPLIT_WORDS
+from ..xml_labels import CORNERS, read_xml
 from .folder import Folder
 from .records import AnnotatedSet, Annotation, LabelledBox
 
-CORNERS = ("xmin", "ymin", "xmax", "ymax")
-MAX_XML_BYTES = 50_000_000
 MASK_FOLDERS = {"SegmentationClass", "SegmentationObject"}
 
 
@@ -23,7 +20,7 @@ def read_voc(folder: Folder, notes: Notes) -> AnnotatedSet | None:
     """None if the folder's XML files are not VOC's."""
     found: dict[Path, Annotation] = {}
     for path in folder.with_suffix(".xml"):
-        root = _parse(path)
+        root = read_xml(path)
         if root.tag != "annotation":
             continue
         annotation = _annotation(root, path, folder)
@@ -39,18 +36,6 @@ def read_voc(folder: Folder, notes: Notes) -> AnnotatedSet | None:
     names = sorted({box.name for annotation in found.values() for box in annotation.boxes or ()})
     splits = _listed_splits(folder, found, notes) or _folder_splits(folder, found)
     return AnnotatedSet("Pascal VOC", splits, {name: index for index, name in enumerate(names, start=1)})
-
-
-def _parse(path: Path) -> Element:
-    if path.stat().st_size > MAX_XML_BYTES:
-        raise UserError(f"{path} is larger than the limit of {MAX_XML_BYTES // 10**6} MB for one picture's labels.")
-    try:
-        root = ElementTree.fromstring(path.read_bytes().lstrip())
-    except (ParseError, ValueError, LookupError) as error:
-        raise UserError(f"{path} is not valid XML: {error}. Mend or remove it.") from None
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2].lower()
-    return root
 
 
 def _annotation(root: Element, path: Path, folder: Folder) -> Annotation:

@@ -1,25 +1,35 @@
-"""The classifier that an architecture was published with."""
+"""The classifier."""
 
 from typing import Any
 
 from torch import Tensor
 
-from ...backbone.build import build_classifier_top
 from ...backbone.contract import Backbone
-from ...engine.model import Head, Maps
+from ...engine.model import Maps
+from ...inference.description import HeadDescription
+from ..pooled.head import PooledHead
 
 
-class ClassifierHead(Head):
+class ClassifierHead(PooledHead):
     kind = "classifier"
+    task = "classify"
 
-    def __init__(self, backbone: Backbone, classes: list[str]) -> None:
-        super().__init__()
-        self.classes = classes
-        self.top = build_classifier_top(backbone, len(classes))
+    def __init__(
+        self,
+        backbone: Backbone,
+        classes: list[str],
+        top: bool,
+        grids: dict[int, int],
+        wordnet_ids: dict[str, str] | None = None,
+    ) -> None:
+        super().__init__(backbone, len(classes), top, grids)
+        self.classes, self.wordnet_ids = classes, wordnet_ids or {}
 
     def settings(self) -> dict[str, Any]:
-        return {"classes": self.classes}
+        return super().settings() | {"classes": self.classes, "wordnet_ids": self.wordnet_ids}
 
-    def forward(self, maps: Maps) -> tuple[Tensor]:
-        """Logits (batch, classes)."""
-        return (self.top(maps[32]),)
+    def description(self) -> HeadDescription:
+        return HeadDescription(self.task, self.classes, wordnet_ids=self.wordnet_ids)
+
+    def infer(self, maps: Maps, side: int) -> tuple[Tensor]:
+        return (self(maps).softmax(1),)

@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
-from torchvision.ops import batched_nms
 
 from ...datasets.detection.records import Picture
+from ...inference.overlaps import overlaps, suppress
 from ...inference.results import Boxes
-from .boxes import iou
 
 SAMPLED_BOXES = 1500
 
 
 def constant_guess(training: Sequence[Picture], pictures: Sequence[Picture]) -> list[Boxes]:
+    training = training[:: 1 + len(training) // (SAMPLED_BOXES + 1)]
     shares = np.concatenate([(picture.boxes / np.tile(picture.size, 2))[picture.counted] for picture in training])
     classes = np.concatenate([picture.labels[picture.counted] for picture in training])
     every = 1 + len(shares) // SAMPLED_BOXES
-    boxes, labels = torch.from_numpy(shares[::every]).float(), torch.from_numpy(classes[::every])
-    popularity = ((iou(boxes[:, None], boxes) >= 0.5) & (labels[:, None] == labels)).float().mean(1)
-    kept = batched_nms(boxes, popularity, labels, 0.5)[:100]
-    corners, scores = boxes[kept].double().numpy(), popularity[kept].numpy()
-    return [Boxes(corners * np.tile(picture.size, 2), scores, labels[kept].numpy()) for picture in pictures]
+    boxes, labels = shares[::every], classes[::every]
+    scores = np.zeros((len(boxes), labels.max(initial=0) + 1))
+    alike = (overlaps(boxes[:, None], boxes) >= 0.5) & (labels[:, None] == labels)
+    scores[np.arange(len(boxes)), labels] = alike.sum(1) / max(len(boxes), 1)
+    guess = suppress(boxes, scores, 0, 0.5).where(slice(100))
+    return [guess._replace(corners=guess.corners * np.tile(picture.size, 2)) for picture in pictures]

@@ -9,11 +9,18 @@ import torch
 from torch import Tensor, nn
 
 from ...engine.model import Head, Maps
+from ...inference.description import HeadDescription
+from ...inference.network import LOWEST_THRESHOLD
+from ...inference.results import Boxes
+from .boxes import suppress
 
 STARTING_SCORE = 0.01
+# Before NMS: boxes below the lowest threshold only fill up to the first number.
+FAINT_CANDIDATES, MOST_CANDIDATES = 2000, 30_000
 
 
 class DetectionHead(Head):
+    task = "detect"
     nms_overlap: ClassVar[float] = 0.6
 
     def __init__(self, class_ids: dict[str, int], threshold: float) -> None:
@@ -31,6 +38,24 @@ class DetectionHead(Head):
     @abstractmethod
     def infer(self, maps: Maps, side: int) -> tuple[Tensor, Tensor]:
         """Boxes (batch, n, 1 or classes, 4) in pixels of the input, and scores (batch, n, classes), before NMS."""
+
+    def description(self) -> HeadDescription:
+        return HeadDescription(self.task, self.classes, self.threshold, self.nms_overlap)
+
+    def answers(self, outputs: Sequence[Tensor], side: int, threshold: float | None, quick: bool) -> list[Any]:
+        least, found = self.threshold if threshold is None else threshold, []
+        for boxes, scores in zip(*outputs, strict=True):
+            count = int((scores >= LOWEST_THRESHOLD).sum().clamp(FAINT_CANDIDATES, MOST_CANDIDATES))
+            boxes, scores, labels = suppress(
+                boxes.clamp(0, side),
+                scores,
+                least_score=least,
+                overlap=self.nms_overlap,
+                candidates=FAINT_CANDIDATES if quick else count,
+                most=None,
+            )
+            found.append(Boxes(boxes.double().numpy() / side, scores.numpy(), labels.numpy()))
+        return found
 
     @abstractmethod
     def class_rows(self) -> list[Tensor]:

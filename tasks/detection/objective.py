@@ -1,7 +1,6 @@
 """What the training loop needs from detection: batches, losses and a quick score."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from torch import Tensor
@@ -10,12 +9,15 @@ from ...datasets.cache import PictureCache
 from ...datasets.detection.batches import Augmentation, BatchMaker, Targets
 from ...datasets.detection.records import DetectionSet
 from ...engine.history import Row
-from ...engine.model import Model
+from ...engine.model import Head, Maps, Model
+from ...engine.network import TorchNetwork
+from ...engine.objective import HeadObjective
 from ...engine.recipe import Position
-from ...options import DetectOptions
-from .detector import FAINT_CANDIDATES, Detector
+from ...inference.network import FAINTEST_SCORE
+from ...options import TrainOptions
+from ..scoring import curve_points
 from .frameworks import Framework
-from .scoring import find
+from .scoring import find_boxes
 
 QUICK_SCORE_PIXELS = 128 * 320 * 320
 # Augmentation grows as pictures are repeated, which is when a model starts to learn them by heart.
@@ -27,17 +29,16 @@ FIRST_WINDOW, WHOLE_FROM = 0.6, 0.7
 
 
 @dataclass
-class DetectionObjective:
+class DetectionObjective(HeadObjective):
     dataset: DetectionSet
     cache: PictureCache
     framework: Framework
     head: str
     resolution: int
-    options: DetectOptions
+    options: TrainOptions
 
-    @property
-    def pictures(self) -> list[Path]:
-        return [picture.path for picture in self.dataset.splits["train"]]
+    def __post_init__(self) -> None:
+        self.pictures = self.dataset.sources("train")
 
     def augmentation(self, position: Position) -> Augmentation:
         flip, resolution = self.options.flip, self.resolution
@@ -60,15 +61,11 @@ class DetectionObjective:
     def batch(self, indices: list[int], position: Position, random: np.random.Generator) -> tuple[Tensor, Targets]:
         return BatchMaker(self.dataset.splits["train"], self.cache).make(indices, self.augmentation(position), random)
 
-    def losses(self, model: Model, batch: tuple[Tensor, Targets]) -> dict[str, Tensor]:
-        pixels, targets = batch
-        head = model.head(self.head)
-        return self.framework.loss(head, model.backbone(pixels, head.last_stride), pixels.shape[1], targets)
+    def head_losses(self, head: Head, maps: Maps, side: int, targets: Targets) -> dict[str, Tensor]:
+        return self.framework.loss(head, maps, side, targets)
 
     def validate(self, model: Model) -> Row:
-        pictures = self.dataset.splits["val"]
-        most = max(16, self.framework.recipe.effort * QUICK_SCORE_PIXELS / self.resolution**2)
-        sample = pictures[:: int(np.ceil(len(pictures) / most))]
-        detector = Detector(model, for_scoring=True, most_candidates=FAINT_CANDIDATES)
-        scores = find(detector, self.head, self.dataset, sample).coco_map()
-        return {"val_AP": scores["AP"], "val_AP50": scores["AP50"]}
+        most = max(16, int(self.framework.recipe.effort * QUICK_SCORE_PIXELS / self.resolution**2))
+        network = TorchNetwork(model, FAINTEST_SCORE, [self.head], quick=True)
+        found = find_boxes(network, self.head, self.dataset.with_split("val", ["val"], most), "val")
+        return curve_points("detect", found.headline())

@@ -1,35 +1,37 @@
 """Scores a detector on a data set's pictures."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ...datasets.cache import check_unreadable
 from ...datasets.detection.records import DetectionSet, Picture
 from ...datasets.detection.repair import transformed
-from ...inference.pictures import PictureError
+from ...datasets.names import match_names
+from ...inference.description import HeadDescription
+from ...inference.network import LOWEST_THRESHOLD, Network
 from ...inference.results import Boxes
-from ...messages import UserError, say, some_of
+from ..answers import answered
 from .baseline import constant_guess
 from .coco_map import FoundBox, TrueBox, coco_map
-from .detector import Detector
-from .threshold import LOWEST_THRESHOLD, Outcomes
+from .threshold import Outcomes
 
 COCO_MOST_BOXES = 100
 BASELINE_PICTURES = 1000
 
 
 @dataclass
-class Findings:
+class BoxFindings:
     """A head's detections in pictures of a data set, with the data set's labels."""
 
     dataset: DetectionSet
     pictures: Sequence[Picture]
     boxes: Sequence[Boxes]
+    split: str = "val"
+    threshold: float = 0.5
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -38,7 +40,7 @@ class Findings:
     def _coco_boxes(self) -> list[Boxes]:
         return [boxes.where(slice(COCO_MOST_BOXES)) for boxes in self.boxes]
 
-    def coco_map(self) -> dict[str, Any]:
+    def headline(self) -> dict[str, Any]:
         truth = (
             TrueBox(index, *row)
             for index, picture in enumerate(self.pictures)
@@ -51,11 +53,11 @@ class Findings:
         )
         return coco_map(truth, found, len(self.pictures), self.dataset.classes)
 
-    def metrics(self, split: str, threshold: float) -> dict[str, Any]:
-        scores = self.coco_map()
-        per_class = scores.pop("per_class")
-        place = {"split": split, "pictures": len(self.pictures)}
-        return place | scores | self.outcomes.at(threshold) | {"baseline": self._baseline(), "per_class": per_class}
+    def metrics(self) -> dict[str, Any]:
+        scores = self.headline()
+        rest = {"baseline": self._baseline(), "per_class": scores.pop("per_class")}
+        place = {"task": "detect", "split": self.split, "pictures": len(self.pictures)}
+        return place | scores | self.outcomes.at(self.threshold) | rest
 
     def as_coco_results(self) -> bytes:
         """With each picture's own ids, and in the frame it was labelled in."""
@@ -75,39 +77,25 @@ class Findings:
         if "train" not in self.dataset.splits:
             return None
         pictures = self.pictures[:: 1 + len(self.pictures) // (BASELINE_PICTURES + 1)]
-        scores = Findings(self.dataset, pictures, constant_guess(self.dataset.splits["train"], pictures)).coco_map()
+        scores = BoxFindings(self.dataset, pictures, constant_guess(self.dataset.splits["train"], pictures)).headline()
         return {"name": "constant guess", "AP": scores["AP"], "AP50": scores["AP50"]}
 
 
-def find(detector: Detector, head: str, dataset: DetectionSet, pictures: Sequence[Picture]) -> Findings:
+def find_boxes(network: Network, head: str, dataset: DetectionSet, split: str) -> BoxFindings:
+    return judged(dataset, split, network.description.heads[head], answered(network, head, dataset.sources(split)))
+
+
+def judged(
+    dataset: DetectionSet, split: str, head: HeadDescription, answers: Iterable[tuple[int, Boxes]]
+) -> BoxFindings:
     """Classes are matched by name; detections of a class that the data lacks are left out."""
-    labels = {name: label for label, name in enumerate(dataset.classes)}
-    to_dataset = np.array([labels.get(name, -1) for name in detector.heads[head].classes])
-    read, found, problems = [], [], []
-    for picture, result in zip(pictures, detector.run(picture.path for picture in pictures), strict=True):
-        if isinstance(result, PictureError):
-            say(f"Skipped: {result}")
-            problems.append(str(result))
-            check_unreadable(problems, len(pictures))
-            continue
-        boxes = result[head]._replace(labels=to_dataset[result[head].labels])
-        read.append(picture)
+    to_dataset, read, found = match_names(head.classes, dataset.classes), [], []
+    for index, boxes in answers:
+        boxes = boxes._replace(labels=to_dataset[boxes.labels])
         known = boxes.labels >= 0
+        read.append(dataset.splits[split][index])
         found.append(boxes.where(known & ((known.cumsum() <= COCO_MOST_BOXES) | (boxes.scores >= LOWEST_THRESHOLD))))
-    return Findings(dataset, read, found)
-
-
-def compare_classes(known: list[str], dataset: DetectionSet) -> None:
-    """Says where a model's classes and a data set's differ, and stops if they share none."""
-    if not set(known) & set(dataset.classes):
-        raise UserError(
-            f"The model and {dataset.root} have no class in common. "
-            f"The model has: {some_of(known, 20)}. The data has: {some_of(dataset.classes, 20)}."
-        )
-    if unknown := [name for name in dataset.classes if name not in known]:
-        say(f"The model lacks these classes of the data, so their objects count as missed: {some_of(unknown, 20)}.")
-    if absent := [name for name in known if name not in dataset.class_ids]:
-        say(f"The data lacks these classes of the model, so they are not scored: {some_of(absent, 20)}.")
+    return BoxFindings(dataset, read, found, split, head.threshold)
 
 
 def _xywh(corners: np.ndarray) -> np.ndarray:

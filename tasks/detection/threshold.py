@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from ...datasets.detection.records import Picture
+from ...inference.network import LOWEST_THRESHOLD
+from ...inference.overlaps import overlaps
 from ...inference.results import Boxes
-from .boxes import centres, contains, iou
 
 MATCH_IOU = 0.5
-LOWEST_THRESHOLD, THRESHOLD_WITHOUT_HITS = 0.05, 0.5
+THRESHOLD_WITHOUT_HITS = 0.5
 
 
 class Outcomes:
@@ -40,14 +40,14 @@ class Outcomes:
 
 def _judge(picture: Picture, found: Boxes) -> np.ndarray:
     """Rows of score and hit, less the detections that fall on a crowd or a difficult box."""
-    corners, truth = torch.from_numpy(found.corners)[:, None], torch.from_numpy(picture.boxes)
-    same_class = found.labels[:, None] == picture.labels
-    overlaps = iou(corners, truth).numpy() * same_class
-    in_crowd = contains(truth, centres(corners)).numpy() & same_class & picture.crowd
-    excused = (in_crowd | (overlaps >= MATCH_IOU) & picture.difficult).any(1)
-    overlaps *= picture.counted
-    hits = np.zeros(len(overlaps), bool)
-    for row in np.flatnonzero((overlaps >= MATCH_IOU).any(1)):
-        if overlaps[row, best := overlaps[row].argmax()] >= MATCH_IOU:
-            hits[row], overlaps[:, best] = True, 0
+    corners, truth = found.corners[:, None], picture.boxes
+    same_class, centres = found.labels[:, None] == picture.labels, (corners[..., :2] + corners[..., 2:]) / 2
+    fit = overlaps(corners, truth) * same_class
+    in_crowd = ((truth[:, :2] <= centres) & (centres <= truth[:, 2:])).all(2) & same_class & picture.crowd
+    excused = (in_crowd | (fit >= MATCH_IOU) & picture.difficult).any(1)
+    fit *= picture.counted
+    hits = np.zeros(len(fit), bool)
+    for row in np.flatnonzero((fit >= MATCH_IOU).any(1)):
+        if fit[row, best := fit[row].argmax()] >= MATCH_IOU:
+            hits[row], fit[:, best] = True, 0
     return np.column_stack([found.scores, hits])[hits | ~excused]

@@ -1,0 +1,92 @@
+"""Prints scores, for people."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..messages import counted, figure
+from .tables import print_table
+
+if TYPE_CHECKING:
+    from ..inference.results import TrainingResult
+
+NUMBER_ROWS = (("AP", "AP50", "AP75", "APs", "APm", "APl"), ("AR1", "AR10", "AR100", "ARs", "ARm", "ARl"))
+TITLES = {"top1": "top-1", "top5": "top-5", "mean_AP": "mean AP", "median_km": "median km", "accuracy": "accuracy"}
+# Of more, only the weakest are printed.
+MOST_ROWS, WEAKEST = 100, 15
+
+
+def show_training(result: TrainingResult) -> None:
+    show_scores(result.metrics)
+    print("", *result.remarks, sep="\n")
+    print(f"Model:        {result.model}\nReport:       {result.report}\nPredictions:  {result.predictions}")
+    if result.metrics["demo"]:
+        print("This was a demo. To train on your own pictures, add --data FOLDER, or for multitask a TOML file.")
+
+
+def show_scores(scores: dict[str, Any]) -> None:
+    for name, part in scores.get("heads", {"": scores}).items():
+        print(f"\nHead {name}" if name else "")
+        _print_each(part)
+        for split in filter(None, (part, part.get("test"))):
+            _print_boxes(split) if split.get("task", "detect") == "detect" else _print_headline(split)
+        if "teacher" in part:
+            _print_teaching(part)
+
+
+def _print_each(scores: dict[str, Any]) -> None:
+    each = scores.get("per_class") or scores.get("per_attribute") or {}
+    keys = [
+        key
+        for key in ("boxes", "pictures", "positives", "AP50", "accuracy", "AP")
+        if key in next(iter(each.values()), {})
+    ]
+    shown = [name for name, row in each.items() if row[keys[0]]]
+    title = "attribute" if "per_attribute" in scores else "class"
+    if len(shown) > MOST_ROWS:
+        shown, title = sorted(shown, key=lambda name: each[name][keys[-1]])[:WEAKEST], f"weakest of {len(shown):,}"
+    if shown:
+        print_table(
+            [title, *keys],
+            [[name, each[name][keys[0]], *(figure(each[name][key]) for key in keys[1:])] for name in shown],
+        )
+
+
+def _place(scores: dict[str, Any]) -> str:
+    return f"{scores.get('split', 'results')}, {counted(scores['pictures'], 'picture')}"
+
+
+def _print_headline(scores: dict[str, Any]) -> None:
+    if not (baseline := scores.get("baseline")):
+        return
+    keys = [key for key in baseline if key != "name"]
+    rows = [
+        [name, *(figure(part[key]) for key in keys)]
+        for name, part in (("this model", scores), (baseline["name"], baseline))
+    ]
+    print()
+    print_table([_place(scores), *(TITLES.get(key, key.replace("_", " ")) for key in keys)], rows)
+    if scores.get("false_accept_rate"):
+        print(
+            f"True accepts at a false-accept rate of {scores['false_accept_rate']:g}: {figure(scores['true_accept_rate'])}"
+        )
+
+
+def _print_boxes(scores: dict[str, Any]) -> None:
+    if "AP75" not in scores:
+        return
+    baseline = f" (a constant guess: {figure(scores['baseline']['AP'])})" if scores.get("baseline") else ""
+    print(f"\n{_place(scores)}: COCO mAP {figure(scores['AP'])}{baseline}")
+    for names in NUMBER_ROWS:
+        print("", *(f"{name:>5} {figure(scores[name]):<5}" for name in names), sep="  ")
+    if "threshold" in scores:
+        precision, recall = figure(scores["precision"]), figure(scores["recall"])
+        print(f"  At score {scores['threshold']:.2f} and IoU 0.5: precision {precision}, recall {recall}")
+
+
+def _print_teaching(scores: dict[str, Any]) -> None:
+    from ..tasks.distillation.comparison import side_by_side
+
+    print()
+    print_table(*side_by_side(scores))
+    print(f"Agreement with the teacher on held-out pictures: {figure(scores['agreement'])}")

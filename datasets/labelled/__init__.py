@@ -1,0 +1,1 @@
+"""Data sets whose labels are about the whole picture: classes, places, attributes and pairs."""

@@ -1,0 +1,54 @@
+"""Random views of whole pictures, for the tasks that label a picture as a whole."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .colour import MID_GREY
+
+
+class View(NamedTuple):
+    """A window, in shares of the picture's sides."""
+
+    left: float = 0.0
+    top: float = 0.0
+    width: float = 1.0
+    height: float = 1.0
+    mirrored: bool = False
+
+
+@dataclass(frozen=True)
+class Cropping:
+    least_area: float
+    most_aspect: float = 4 / 3
+    colour: float = 0.3
+    flip: bool = True
+
+    def view(self, random: np.random.Generator) -> View:
+        area, aspect = random.uniform(self.least_area, 1), self.most_aspect ** random.uniform(-1, 1)
+        width, height = min(1, math.sqrt(area * aspect)), min(1, math.sqrt(area / aspect))
+        left, top, lot = random.random(3)
+        return View(left * (1 - width), top * (1 - height), width, height, self.flip and lot < 0.5)
+
+
+def render(pictures: Sequence[np.ndarray | None], views: Sequence[View], side: int) -> Tensor:
+    """uint8 (batch, side, side, 3). A picture that could not be read is grey."""
+    batch = torch.full((len(pictures), side, side, 3), MID_GREY, dtype=torch.uint8)
+    for canvas, pixels, view in zip(batch, pictures, views, strict=True):
+        if pixels is not None:
+            rows, columns = _span(view.top, view.height, len(pixels)), _span(view.left, view.width, pixels.shape[1])
+            window = torch.from_numpy(pixels[rows, columns])[None].permute(0, 3, 1, 2)
+            resized = F.interpolate(window, (side, side), mode="bilinear", antialias=True)
+            canvas.copy_((resized.flip(3) if view.mirrored else resized)[0].permute(1, 2, 0))
+    return batch
+
+
+def _span(start: float, extent: float, pixels: int) -> slice:
+    first = min(round(start * pixels), pixels - 1)
+    return slice(first, first + max(1, round(extent * pixels)))

@@ -1,0 +1,28 @@
+"""A trained model as a Network."""
+
+import numpy as np
+import torch
+
+from ..inference.network import Network
+from ..inference.results import Answers
+from .model import Model
+
+
+class TorchNetwork(Network):
+    """A frozen copy of the model. `threshold` replaces its detectors' own, and `quick` caps their work."""
+
+    def __init__(
+        self, model: Model, threshold: float | None = None, heads: list[str] | None = None, *, quick: bool = False
+    ) -> None:
+        self.model = model.only(heads).for_inference()
+        self.description = self.model.description()
+        self._threshold, self._quick = threshold, quick
+
+    @torch.inference_mode()
+    def answer(self, pixels: np.ndarray) -> list[Answers]:
+        outputs = self.model(torch.from_numpy(pixels).to(self.model.device))
+        by_head = [
+            head.answers([part.cpu() for part in outputs[name]], pixels.shape[1], self._threshold, self._quick)
+            for name, head in self.model.heads.items()
+        ]
+        return [dict(zip(outputs, answers, strict=True)) for answers in zip(*by_head, strict=True)]

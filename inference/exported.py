@@ -1,0 +1,137 @@
+"""An exported file as a Network."""
+
+import io
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ..messages import UserError, needs
+from ..options import ExportFormat, FilePath
+from . import runtimes
+from .description import EXPORT_FORMAT_VERSION, Description, chosen_heads
+from .network import Network, cores, in_order
+from .overlaps import suppress
+from .pictures import PictureError, Source
+from .results import Answers, Boxes
+
+SUFFIXES: dict[str, ExportFormat] = {".onnx": "onnx", ".tflite": "litert", ".pte": "executorch"}
+RUNTIME_NAMES = {"onnx": "ONNX Runtime", "litert": "LiteRT", "executorch": "ExecuTorch"}
+MAX_FILE_BYTES = 2 << 30
+
+
+def format_of(path: FilePath) -> ExportFormat | None:
+    return SUFFIXES.get(Path(path).suffix.lower())
+
+
+def is_ours(content: bytes) -> bool:
+    """Whether an ONNX file was written by `export`."""
+    return runtimes.onnx_metadata(content) is not None
+
+
+def open_exported(path: FilePath, threshold: float | None = None, heads: list[str] | None = None) -> "ExportedNetwork":
+    format, file = format_of(path), Path(path)
+    if not format or not file.is_file():
+        raise UserError(f"{path} is not a file. `export` writes one from a trained model.")
+    if file.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GB.")
+    try:
+        network = ExportedNetwork(file.read_bytes(), format, threshold, heads)
+        side = network.description.resolution
+        network.answer(np.zeros((1, side, side, 3), np.uint8))
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+    except Exception as error:  # each runtime has errors of its own
+        raise UserError(f"{path} is damaged. Export the model again. ({error!s:.200})") from error
+    return network
+
+
+class ExportedNetwork(Network):
+    def __init__(
+        self, content: bytes, format: ExportFormat, threshold: float | None = None, heads: list[str] | None = None
+    ) -> None:
+        self.format, self.size = format, len(content)
+        self._whole = _description(content, format)
+        names = chosen_heads(list(self._whole.heads), heads)
+        self.description = msgspec.structs.replace(self._whole, heads={name: self._whole.heads[name] for name in names})
+        self._thresholds = {
+            name: head.threshold if threshold is None else threshold
+            for name, head in self.description.heads.items()
+            if head.task == "detect"
+        }
+        self._outputs = [output for output in self._whole.outputs() if output[0] in names or format != "onnx"]
+        self._tensors = [self._whole.tensor_name(*output) for output in self._outputs]
+        self._content = content
+        if format == "onnx":
+            self._content = content if len(names) == len(self._whole.heads) else _only(content, self._tensors)
+            self._run = self._onnx_run(threads=0)
+        else:
+            self._run = (
+                runtimes.litert_run(content, self._tensors) if format == "litert" else runtimes.executorch_run(content)
+            )
+
+    def _onnx_run(self, threads: int) -> runtimes.Run:
+        thresholds = {f"{name}_threshold": value for name, value in self._thresholds.items() if self._whole.nms}
+        session = runtimes.onnx_session(self._content, threads, thresholds)
+        return lambda pixels: session.run(self._tensors, {runtimes.INPUT: pixels})
+
+    @cached_property
+    def _on_one_thread(self) -> "ExportedNetwork":
+        twin = object.__new__(ExportedNetwork)
+        vars(twin).update(vars(self), _run=self._onnx_run(threads=1))
+        return twin
+
+    @property
+    def batch_size(self) -> int:
+        return 1
+
+    def run(self, sources: Iterable[Source]) -> Iterator[Answers | PictureError]:
+        if self.format != "onnx":
+            return super().run(sources)
+        # A picture for each core is faster than all cores on each picture.
+        return in_order(self._on_one_thread.run_one, sources, ahead=2 * cores())
+
+    def answer(self, pixels: np.ndarray) -> list[Answers]:
+        return [self._answer(picture[None]) for picture in pixels]
+
+    def _answer(self, pixels: np.ndarray) -> Answers:
+        parts: dict[str, list[np.ndarray]] = defaultdict(list)
+        for (name, _), tensor in zip(self._outputs, self._run(pixels), strict=True):
+            parts[name].append(tensor)
+        return {name: self._head_answer(name, parts[name]) for name in self.description.heads}
+
+    def _head_answer(self, name: str, parts: list[np.ndarray]) -> Any:
+        if name not in self._thresholds:
+            return tuple(part[0] for part in parts)
+        if self._whole.nms:
+            return Boxes(*parts)
+        return suppress(parts[0][0], parts[1][0], self._thresholds[name], self._whole.heads[name].nms_overlap)
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+def _description(content: bytes, format: ExportFormat) -> Description:
+    text = runtimes.onnx_metadata(content) if format == "onnx" else runtimes.appended_description(io.BytesIO(content))
+    if text is None:
+        raise UserError("it is damaged, or `export` did not write it, so it does not say what its outputs mean.")
+    if msgspec.json.decode(text, type=_Version).format_version != EXPORT_FORMAT_VERSION:
+        raise UserError("it needs a newer release of mobilenets.")
+    return msgspec.json.decode(text, type=Description)
+
+
+def _only(content: bytes, outputs: list[str]) -> bytes:
+    """The graph less what the outputs do not need. ONNX Runtime would run all of it."""
+    with needs(None):
+        import onnx.utils
+
+    return (
+        onnx.utils.Extractor(onnx.load_from_string(content))
+        .extract_model([runtimes.INPUT], outputs)
+        .SerializeToString()
+    )

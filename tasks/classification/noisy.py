@@ -1,0 +1,58 @@
+"""The paper's first stage (section 4.3): more pictures, whose labels may be wrong."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ...datasets.labelled.reading import read_labelled_set
+from ...datasets.labelled.records import Examples, LabelledSet, joined
+from ...datasets.likeness import near_duplicates
+from ...datasets.names import match_names
+from ...datasets.splits import data_path
+from ...engine.feeding import batch_indices
+from ...engine.recipe import Position
+from ...messages import UserError, some_of
+from ...options import FilePath
+from ..pooled.objective import PooledObjective
+
+FIRST_STAGE_SHARE = 0.75
+# Generalised cross-entropy (Zhang and Sabuncu, 2018): a label that the model finds unlikely pulls little.
+TOLERANCE = 0.7
+
+
+@dataclass
+class TwoStageObjective(PooledObjective):
+    """The trusted pictures come first in `pictures`, and the second stage has only them."""
+
+    trusted: int
+
+    def choose(self, step: int, position: Position, batch_size: int, seed: int) -> list[int]:
+        count = len(self.pictures) if position.progress < FIRST_STAGE_SHARE else self.trusted
+        return batch_indices(step, batch_size, count, seed)
+
+
+def tolerant_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """For each picture."""
+    return -torch.expm1(-TOLERANCE * F.cross_entropy(logits, labels, reduction="none")) / TOLERANCE
+
+
+def read_noisy(folder: FilePath, clean: LabelledSet) -> Examples:
+    """With the clean set's classes, and without its held-out pictures. What is dropped goes into its notes."""
+    noisy = read_labelled_set("classify", data_path(folder, "--pretrain-on"), unlabelled="skip", hold_out=False)
+    examples = joined(noisy.splits.values())
+    places = match_names(noisy.classes, clean.classes, noisy.wordnet_ids, clean.wordnet_ids)
+    unknown = (name for name, place in zip(noisy.classes, places, strict=True) if place < 0)
+    clean.notes.add_each("Classes of --pretrain-on that the data lacks, left out", unknown)
+    examples = Examples(examples.files, places[examples.labels]).take(places[examples.labels] >= 0)
+    if not len(examples):
+        raise UserError(
+            f"--pretrain-on {folder} has none of the data's classes. "
+            f"It has: {some_of(noisy.classes, 10)}. The data has: {some_of(clean.classes, 10)}."
+        )
+    held_out = [file for split, part in clean.splits.items() if split != "train" for file in part.files]
+    leaked = near_duplicates(examples.files.tolist(), held_out) if held_out else np.zeros(len(examples), bool)
+    clean.notes.add_each("Pictures of --pretrain-on that duplicate a held-out one, dropped", examples.files[leaked])
+    return examples.take(~leaked)

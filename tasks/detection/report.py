@@ -1,0 +1,47 @@
+"""A detector's part of the report."""
+
+from ...datasets.detection.records import Picture
+from ...engine.report import Gallery, Section, Table
+from ...inference.drawing import as_jpeg, draw
+from ...inference.results import Detection, named_detections
+from ...messages import figure
+from ..report_parts import SAMPLE_SIDE, Scores, result_table, spread
+from .coco_map import NUMBERS
+from .scoring import BoxFindings
+
+
+def detection_sections(scores: Scores, found: BoxFindings) -> list[Section]:
+    numbers = [[split, *(figure(part[number]) for number in NUMBERS)] for split, part in scores.items()]
+    classes = [
+        [name, f"{trained_on:,}", f"{part['boxes']:,}", figure(part["AP50"]), figure(part["AP"])]
+        for (name, part), trained_on in zip(
+            scores["val"]["per_class"].items(), found.dataset.box_counts("train"), strict=True
+        )
+    ]
+    at = f"at score {found.threshold:.2f}"
+    return [
+        result_table(scores, {"AP": "AP", "AP50": "AP50", "precision": f"precision {at}", "recall": f"recall {at}"}),
+        Table("COCO metrics", ["split", *NUMBERS], numbers),
+        Table("Classes", ["class", "train boxes", "val boxes", "val AP50", "val AP"], classes, bars=True),
+        Gallery("Validation pictures", _samples(found), across=2),
+    ]
+
+
+def _samples(found: BoxFindings) -> list[tuple[str, bytes]]:
+    classes, samples = found.dataset.classes, []
+    for index in spread(len(found.pictures)):
+        picture, boxes = found.pictures[index], found.boxes[index]
+        predicted = named_detections(boxes.where(boxes.scores >= found.threshold), classes)
+        for caption, shown in (
+            (f"Labels of {picture.path.name}", _true_boxes(picture, classes)),
+            ("Prediction", predicted),
+        ):
+            samples.append((caption, as_jpeg(draw(picture.path, shown, longest_side=SAMPLE_SIDE))))
+    return samples
+
+
+def _true_boxes(picture: Picture, classes: list[str]) -> list[Detection]:
+    rows = zip(picture.labels, picture.boxes.tolist(), picture.counted, strict=True)
+    return [
+        Detection(classes[label] + ("" if counts else " (ignored)"), None, tuple(box)) for label, box, counts in rows
+    ]

@@ -1,0 +1,1 @@
+"""Embeddings, which are learnt from a teacher."""

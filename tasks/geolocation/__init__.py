@@ -1,0 +1,1 @@
+"""Geolocation: a classifier over geographic cells."""

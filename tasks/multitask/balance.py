@@ -1,0 +1,44 @@
+"""Gives every head an equal say in the backbone, whatever the size of its loss."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...engine.model import Maps
+
+
+def balanced(maps_by_head: Sequence[Maps]) -> list[Maps]:
+    """The same maps. On the way back, each head's gradient is scaled to the heads' geometric mean."""
+    flat = iter(
+        _Balance.apply([len(maps) for maps in maps_by_head], *(part for maps in maps_by_head for part in maps.values()))
+    )
+    return [{stride: next(flat) for stride in maps} for maps in maps_by_head]
+
+
+class _Balance(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, counts: list[int], *maps: Tensor) -> tuple[Tensor, ...]:
+        context.set_materialize_grads(False)
+        context.counts = counts
+        context.sizes = [part[:1].float().square().mean().sqrt() for part in maps]
+        return tuple(part.view_as(part) for part in maps)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
+        # A filter's gradient adds up over positions. So a pooled head's faint, even gradient can outweigh a
+        # detector's strong, sparse one, and each is measured after that sum.
+        pulls = [
+            size * (0 if gradient is None else gradient.sum((2, 3), dtype=torch.float32).norm())
+            for gradient, size in zip(gradients, context.sizes, strict=True)
+        ]
+        strengths = torch.stack([part.norm() for part in torch.stack(pulls).split(context.counts)])
+        pulling = strengths > 0
+        mean = (strengths.where(pulling, 1).log().sum() / pulling.sum().clamp(min=1)).exp()
+        factors = (
+            (mean / strengths).where(pulling, 0).repeat_interleave(torch.tensor(context.counts, device=mean.device))
+        )
+        return None, *(
+            None if gradient is None else gradient * factor for gradient, factor in zip(gradients, factors, strict=True)
+        )

@@ -1,0 +1,57 @@
+"""The TOML file of a multitask run. Never imports torch."""
+
+from pathlib import Path
+from typing import Any
+
+from ...messages import UserError
+from ...options import TRAINING_OPTIONS, MultitaskOptions, TrainOptions, build_options, laid_over, options_in, read_toml
+
+# The backbone and the loop are shared, so these hold for the whole run.
+RUN_OPTIONS = (
+    *("backbone", "width", "resolution", "weights", "init", "freeze_backbone", "budget_ms", "timings", "out", "save"),
+    *("epochs", "minutes", "recipe", "precision", "seed", "device", "resume", "overwrite", "config", "head"),
+)
+DEMO_HEADS = {"shapes": "detect", "kind": "classify", "looks": "attributes"}
+MAX_HEADS = 64
+
+
+def with_file_settings(options: MultitaskOptions) -> MultitaskOptions:
+    """Adds the options at the top of the file. Those given directly win."""
+    if not options.file:
+        return options
+    path = Path(options.file)
+    top = options_in(
+        {key: value for key, value in read_toml(path).items() if key.lower() != "heads"}, path, MultitaskOptions
+    )
+    return build_options(MultitaskOptions, laid_over(top, {name: getattr(options, name) for name in options.given()}))
+
+
+def read_heads(path: Path, shared: dict[str, Any]) -> dict[str, tuple[str, TrainOptions]]:
+    """Each head's command, and its options laid over `shared`."""
+    tables = {key.lower(): value for key, value in read_toml(path).items()}.get("heads")
+    if not isinstance(tables, dict) or not tables or not all(isinstance(table, dict) for table in tables.values()):
+        raise UserError(
+            f'{path} needs a table for each head, such as [heads.flower] with task = "classify" and data = "…".'
+        )
+    if len(tables) > MAX_HEADS:
+        raise UserError(f"{path} has more heads than the limit of {MAX_HEADS}.")
+    heads = {}
+    for name, table in tables.items():
+        try:
+            heads[name] = _head(name, {key.lower(): value for key, value in table.items()}, path, shared)
+        except UserError as error:
+            raise UserError(f"[heads.{name}] in {path}: {error}") from error
+    return heads
+
+
+def _head(name: str, table: dict[str, Any], path: Path, shared: dict[str, Any]) -> tuple[str, TrainOptions]:
+    task = str(table.pop("task", "")).lower()
+    command = "distill" if "teacher" in table else task
+    if command not in TRAINING_OPTIONS:
+        raise UserError(f"Give it a teacher, or a task: {', '.join(TRAINING_OPTIONS)}.")
+    own = options_in(table, path, TRAINING_OPTIONS[command])
+    if misplaced := [key for key in own if key in RUN_OPTIONS]:
+        raise UserError(f"{misplaced[0]} holds for all heads. Put it at the top of the file.")
+    if not own.get("data"):
+        raise UserError("It needs data, the path of its data set.")
+    return command, build_options(TRAINING_OPTIONS[command], shared | own | {"head": name})
