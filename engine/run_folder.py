@@ -84,7 +84,7 @@ class Run:
 @contextmanager
 def claim_run(options: TrainOptions, command: str) -> Iterator[Run]:
     """Locks the run folder, and checks that nothing will be lost. A resumed run gets its stored options back."""
-    folder = Path(options.out) if options.out else _default_folder(command, options.resume)
+    folder = Path(options.out) if options.out else default_folder(command, options.resume)
     check_outputs([folder / LOCK], overwrite=True)
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
@@ -107,7 +107,7 @@ def claim_run(options: TrainOptions, command: str) -> Iterator[Run]:
                 folder.rmdir()
 
 
-def _default_folder(command: str, resume: bool) -> Path:
+def default_folder(command: str, resume: bool = False) -> Path:
     """The first unused of runs/detect, runs/detect-2 and so on; to resume, the last used."""
     previous = Path("runs", command)
     for number in itertools.count(1):

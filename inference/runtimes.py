@@ -18,12 +18,18 @@ INPUT = "pixels"
 ERRORS_ONLY = 3
 
 
-def onnx_session(model: bytes | Path, threads: int = 0, constants: dict[str, float] | None = None) -> Any:
-    """`constants` replace initialisers of the file."""
+def onnx_runtime() -> Any:
+    """The module, with its telemetry off."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+def onnx_session(model: bytes | Path, threads: int = 0, constants: dict[str, float] | None = None) -> Any:
+    """`constants` replace initialisers of the file."""
+    onnxruntime = onnx_runtime()
     settings = onnxruntime.SessionOptions()
     settings.log_severity_level = ERRORS_ONLY + 1  # errors arrive as exceptions
     settings.intra_op_num_threads = threads or (cores() if cores() < (os.cpu_count() or 1) else 0)

@@ -35,6 +35,7 @@ class FasterRcnnHead(DetectionHead):
     ) -> None:
         super().__init__(class_ids, threshold)
         self.proposals = proposals
+        self.propose = propose  # an exporter puts its own here
         self.rpn = nn.Sequential(nn.Conv2d(backbone.channels[16], RPN_CHANNELS, 3, padding=1), nn.ReLU6(inplace=True))
         self.rpn_scorer = predictor(RPN_CHANNELS, 2 * len(ANCHOR_SHAPES))
         self.rpn_locator = predictor(RPN_CHANNELS, 4 * len(ANCHOR_SHAPES))
@@ -63,7 +64,7 @@ class FasterRcnnHead(DetectionHead):
         return logits.flatten(1).float(), self.locator(pooled).reshape(len(pooled), -1, 4).float()
 
     def infer(self, maps: Maps, side: int) -> tuple[Tensor, Tensor]:
-        proposals, real = propose(self(maps, side), side, self.proposals)
+        proposals, real = self.propose(self(maps, side), side, self.proposals)
         pictures = torch.arange(len(proposals), device=proposals.device).repeat_interleave(self.proposals)
         parts = zip(pictures.split(PROPOSALS_AT_ONCE), proposals.flatten(0, 1).split(PROPOSALS_AT_ONCE), strict=True)
         outputs = zip(*(self.classify(maps, side, *part) for part in parts), strict=True)
@@ -72,6 +73,10 @@ class FasterRcnnHead(DetectionHead):
 
     def class_rows(self) -> list[Tensor]:
         return [*self.scorer.parameters(), *(rows.unflatten(0, (-1, 4)) for rows in self.locator.parameters())]
+
+
+def proposal_candidates(count: int) -> int:
+    return CANDIDATES_PER_PROPOSAL * max(count, 300)
 
 
 @torch.no_grad()
@@ -85,7 +90,7 @@ def propose(outputs: RpnOutputs, side: int, count: int) -> tuple[Tensor, Tensor]
             scores[:, 1:],
             least_score=0,
             overlap=PROPOSAL_NMS_OVERLAP,
-            candidates=CANDIDATES_PER_PROPOSAL * max(count, 300),
+            candidates=proposal_candidates(count),
             most=count,
         )
         padded[: len(kept)] = kept

@@ -1,0 +1,182 @@
+"""`export`: converts, verifies, and only then writes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..datasets.labelled.reading import read_labelled_set
+from ..datasets.notes import NoLabels
+from ..datasets.reading import DataSet
+from ..datasets.splits import data_path
+from ..engine.model import Model
+from ..engine.network import TorchNetwork
+from ..export.executorch_file import ExecuTorchConverter
+from ..export.graph import Converter
+from ..export.litert_file import LiteRtConverter
+from ..export.onnx_file import OnnxConverter
+from ..export.verifying import FLOAT_DRIFT, Comparison, Reference, int8_file, made_up_pictures, rung_name
+from ..files import check_outputs, write_atomically
+from ..inference.description import Description
+from ..inference.exported import RUNTIME_NAMES, SUFFIXES, ExportedNetwork, format_of
+from ..inference.network import FAINTEST_SCORE, Network
+from ..inference.pictures import Source
+from ..inference.timing import latency_ms
+from ..messages import UserError, figure, say
+from ..options import ExportFormat, ExportOptions
+from ..tasks.detection.frcnn import FasterRcnnHead
+from ..tasks.heads import open_model
+from ..tasks.scoring import METRICS, find
+from .head_data import data_of_heads, labelled_sets
+
+CONVERTERS: dict[ExportFormat, type[Converter]] = {
+    "onnx": OnnxConverter,
+    "litert": LiteRtConverter,
+    "executorch": ExecuTorchConverter,
+}
+COMPARED_PICTURES, SCORED_PICTURES = 300, 5000
+# Changed answers go both ways, so agreement falls several times faster than a score does.
+DISAGREEMENT_PER_TOLERANCE = 5
+
+
+def run_export(options: ExportOptions) -> dict[str, Any]:
+    format, out = _destination(options)
+    model = open_model(options.model, options.proposals).only(options.heads)
+    if format != "onnx" and any(isinstance(head, FasterRcnnHead) for head in model.heads.values()):
+        raise UserError(
+            f"{RUNTIME_NAMES[format]} cannot run Faster-RCNN's NMS and RoIAlign inside a network. Use --format onnx."
+        )
+    trained = TorchNetwork(model, FAINTEST_SCORE)
+    labelled, sets = _read(trained.description, options)
+    held_out: dict[str, Sequence[Source]] = {
+        name: _sample(sets[name], _held_out_split(sets[name]), COMPARED_PICTURES)
+        if name in sets
+        else made_up_pictures()
+        for name in model.heads
+    }
+    say(f"Converting for {RUNTIME_NAMES[format]}.")
+    converter, remarks = CONVERTERS[format](model, nms=options.nms and format == "onnx"), []
+    try:
+        content = converter.in_float()
+        exported = ExportedNetwork(content, format, FAINTEST_SCORE)
+        _check_float(Reference(trained, dict.fromkeys(model.heads, made_up_pictures())).compare(exported), format)
+        if options.int8:
+            training: dict[str, Sequence[Source]] = {
+                name: _sample(dataset, "train", SCORED_PICTURES) for name, dataset in sets.items()
+            }
+            content, float_layers = int8_file(converter, format, trained, training, options.tolerance)
+            exported = ExportedNetwork(content, format, FAINTEST_SCORE)
+            remarks.append(f"INT8 with {rung_name(float_layers)}, chosen on training pictures.")
+    except UserError:
+        raise
+    except Exception as error:  # each converter has errors of its own
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise UserError(f"The converter for {RUNTIME_NAMES[format]} cannot do this model: {cause:.300}") from error
+    compared = Reference(trained, held_out).compare(exported)
+    if not options.int8:
+        _check_float(compared, format)
+    heads = {
+        name: _head_result(name, part, trained, exported, labelled.get(name), options)
+        for name, part in compared.items()
+    }
+    sides = {
+        "trained": {"bytes": _size(model), "latency_ms": latency_ms(TorchNetwork(model))},
+        "exported": {"bytes": len(content), "latency_ms": latency_ms(ExportedNetwork(content, format))},
+    }
+    remarks += _budget_remarks(model, format, sides["exported"]["latency_ms"])
+    remarks += [] if sets else ["It was compared on generated pictures. Add --data to score both models on yours."]
+    write_atomically(out, content)
+    file = {"file": str(out), "format": format, "runtime": RUNTIME_NAMES[format], "int8": options.int8}
+    return file | sides | {"heads": heads, "remarks": remarks}
+
+
+def _destination(options: ExportOptions) -> tuple[ExportFormat, Path]:
+    if format_of(options.model):
+        raise UserError(f"{options.model} is exported already. Give the trained model.pt.")
+    if options.int8 and not options.data:
+        raise UserError("--int8 needs --data: pictures to calibrate on, and others to check the result on.")
+    format = options.format or (options.out and format_of(options.out)) or "onnx"
+    suffix = next(suffix for suffix, own in SUFFIXES.items() if own == format)
+    out = Path(options.out or Path(options.model).with_suffix("").as_posix() + "-int8" * options.int8 + suffix)
+    check_outputs([out], overwrite=options.overwrite, inputs=[Path(options.model)])
+    if format_of(out) != format:
+        raise UserError(f"--out {out} must end in {suffix}, by which {format} files are recognised.")
+    return format, out
+
+
+def _read(model: Description, options: ExportOptions) -> tuple[dict[str, DataSet], dict[str, DataSet]]:
+    """By head: the sets with its labels, and the sets of its pictures, labelled or not."""
+    if not options.data:
+        return {}, {}
+    try:
+        labelled = labelled_sets(model, data_path(options.data), options)
+    except NoLabels:
+        labelled = {}
+    sets, plain = dict(labelled), {}
+    for name, (path, _) in data_of_heads(model, options.data, options).items():
+        is_embedding = model.heads[name].task == "embed"
+        if name not in labelled or is_embedding:
+            if (path, is_embedding) not in plain:
+                plain[path, is_embedding] = read_labelled_set(
+                    None, path, pictures=options.pictures, face_crop=options.face_crop and is_embedding
+                )
+            sets[name] = plain[path, is_embedding]
+        if options.int8 and not {"train", "val"} <= sets[name].splits.keys():
+            raise UserError(
+                f"--int8 needs training pictures and held-out ones, and {path} has only {', '.join(sets[name].splits)}."
+            )
+    return labelled, sets
+
+
+def _held_out_split(dataset: DataSet) -> str:
+    return next(split for split in ("val", "test", "train") if split in dataset.splits)
+
+
+def _sample(dataset: DataSet, split: str, most: int) -> Sequence[Source]:
+    return dataset.with_split(split, [split], most).sources(split)
+
+
+def _check_float(compared: dict[str, Comparison], format: ExportFormat) -> None:
+    for name, part in compared.items():
+        if not part.drift <= FLOAT_DRIFT:
+            raise UserError(
+                f"In {RUNTIME_NAMES[format]}, the scores of {name} differ from the trained model's by {part.drift:.3f}, "
+                "so nothing was written. Try another --format."
+            )
+
+
+def _head_result(
+    name: str,
+    compared: Comparison,
+    trained: Network,
+    exported: Network,
+    dataset: DataSet | None,
+    options: ExportOptions,
+) -> dict[str, Any]:
+    """Raises where the file loses too much."""
+    result = {"agreement": compared.agreement, "pictures": compared.pictures} | dict.fromkeys(
+        ("metric", "split", "trained", "exported")
+    )
+    remedy = "Nothing was written. Raise --tolerance, or export without --int8."
+    if dataset:
+        split, metric = _held_out_split(dataset), METRICS[trained.description.heads[name].task][0]
+        sample = dataset.with_split(split, [split], SCORED_PICTURES)
+        before, after = (find(network, name, sample, split).headline()[metric] for network in (trained, exported))
+        if before is not None and before - after > options.tolerance + 1e-9:
+            raise UserError(
+                f"{name}'s {metric} on {split} would fall from {figure(before)} to {figure(after)}. {remedy}"
+            )
+        return result | {"metric": metric, "split": split, "trained": before, "exported": after}
+    if options.int8 and 1 - compared.agreement > DISAGREEMENT_PER_TOLERANCE * options.tolerance + 1e-9:
+        raise UserError(f"{name} would agree with the trained model only to {figure(compared.agreement)}. {remedy}")
+    return result
+
+
+def _size(model: Model) -> int:
+    return sum(tensor.nbytes for tensor in model.state_dict().values())
+
+
+def _budget_remarks(model: Model, format: ExportFormat, milliseconds: float) -> list[str]:
+    if not model.budget_ms or format != "onnx":
+        return []
+    verdict = "within" if milliseconds <= model.budget_ms else "OVER"
+    return [f"On this machine it takes {milliseconds:.1f} ms, {verdict} its budget of {model.budget_ms:g} ms."]

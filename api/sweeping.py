@@ -1,0 +1,54 @@
+"""`profile --sweep`: the latency of every generation, width and resolution."""
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from ..engine.report import as_png
+from ..engine.run_folder import default_folder
+from ..export.candidates import candidates
+from ..files import check_outputs, write_atomically
+from ..inference.exported import ExportedNetwork
+from ..messages import counted, say
+from ..options import ProfileOptions
+from ..tasks.blank import HeadPlan
+from .timings import TIMINGS, Timing, timing_of, write_timings
+
+PLOT, CANDIDATES = "latency.png", "candidates"
+
+
+def run_sweep(options: ProfileOptions) -> dict[str, Any]:
+    plan = HeadPlan.of(options)
+    folder, listed = Path(options.out or default_folder("sweep")), sorted(candidates(options, plan.defaults()[1]))
+    files = [folder / CANDIDATES / "{}-{:g}-{}.onnx".format(*candidate) for candidate in listed]
+    check_outputs([folder / TIMINGS, folder / PLOT, *files * options.keep_candidates], overwrite=options.overwrite)
+    say(f"Exporting and timing {counted(len(listed), 'candidate')}. Keep the machine otherwise idle.")
+    timings = []
+    for candidate, file in zip(listed, files, strict=True):
+        content = candidate.exported([plan])
+        timings.append(timing_of(ExportedNetwork(content, "onnx")))
+        if options.keep_candidates:
+            write_atomically(file, content)
+    result = write_timings(folder / TIMINGS, timings)
+    write_atomically(folder / PLOT, as_png(_plot(timings)))
+    result["files"] += [str(folder / PLOT), *[str(folder / CANDIDATES)] * options.keep_candidates]
+    return result
+
+
+def _plot(timings: list[Timing]) -> Figure:
+    figure = Figure(figsize=(8, 5), layout="constrained")
+    axes = figure.subplots()
+    for colour, (backbone, family) in enumerate(itertools.groupby(timings, lambda row: row.backbone)):
+        for number, (width, line) in enumerate(itertools.groupby(family, lambda row: row.width)):
+            costs, latencies = zip(*((row.mult_adds / 1e6, row.latency_ms) for row in line), strict=True)
+            axes.plot(costs, latencies, ".-", color=f"C{colour}", linewidth=0.8, label=None if number else backbone)
+            axes.annotate(f" {width:g}", (costs[-1], latencies[-1]), color=f"C{colour}", fontsize=8)
+    title = "A line is one width, at each resolution"
+    axes.set(xscale="log", yscale="log", xlabel="M mult-adds", ylabel="ms a picture in ONNX Runtime", title=title)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.grid(alpha=0.25, which="both")
+    axes.legend(frameon=False)
+    return figure

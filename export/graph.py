@@ -1,0 +1,87 @@
+"""The module that every format converts, and what a converter must do."""
+
+import contextlib
+import io
+import logging
+import warnings
+import zipfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..engine.model import Model
+from ..inference.description import OUTPUTS, Description
+from ..inference.runtimes import DESCRIPTION_FILE
+
+
+class Graph(nn.Module):
+    """uint8 (1, side, side, 3) -> named tensors. Boxes are shares of the sides, before NMS."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.model = model.for_inference().to(memory_format=torch.contiguous_format)
+        self.description = model.description()
+
+    def forward(self, pixels: Tensor) -> dict[str, Tensor]:
+        tensors = {}
+        for name, outputs in self.model(pixels).items():
+            task = self.description.heads[name].task
+            if task == "detect":
+                boxes = (outputs[0] / pixels.shape[1]).clamp(0, 1)
+                outputs = boxes[:, :, 0] if boxes.shape[2] == 1 else boxes, outputs[1]
+            tensors |= {
+                self.description.tensor_name(name, part): output
+                for part, output in zip(OUTPUTS[task], outputs, strict=True)
+            }
+        return tensors
+
+
+class Converter(ABC):
+    """Makes one format's files of a model."""
+
+    def __init__(self, model: Model, *, nms: bool) -> None:
+        self.graph, self.example, cost = Graph(model).eval(), model.blank_input(), model.cost()
+        self.description = msgspec.structs.replace(
+            model.description(), nms=nms, mult_adds=cost.mult_adds.total(), parameters=cost.parameters.total()
+        )
+
+    @abstractmethod
+    def in_float(self) -> bytes: ...
+
+    @abstractmethod
+    def in_int8(self, calibration: Sequence[np.ndarray], float_layers: int | None) -> bytes:
+        """The first `float_layers` convolutions compute in float. With None all do, and only the weights are 8-bit."""
+
+    def described(self, int8: bool) -> Description:
+        return msgspec.structs.replace(self.description, int8=int8)
+
+    def with_archive(self, content: bytes, int8: bool) -> bytes:
+        """Runtimes pass over a ZIP archive at the file's end, and any unzip tool opens it."""
+        file = io.BytesIO(content)
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.writestr(zipfile.ZipInfo(DESCRIPTION_FILE), msgspec.json.encode(self.described(int8)))
+            for name, head in self.description.heads.items():
+                if head.classes:
+                    labels = zipfile.ZipInfo(self.description.tensor_name(name, "labels.txt"))
+                    archive.writestr(labels, "".join(f"{label}\n" for label in head.classes))
+        return file.getvalue()
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Converters report every pass of their own."""
+    level = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            contextlib.redirect_stdout(io.StringIO()),
+            contextlib.redirect_stderr(io.StringIO()),
+        ):
+            yield
+    finally:
+        logging.disable(level)

@@ -1,0 +1,87 @@
+"""NMS as ONNX operators: for the final boxes, and for Faster-RCNN's proposals."""
+
+import numpy as np
+import onnx
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor
+
+from ..inference.description import Description
+from ..tasks.detection.boxes import decode, sides
+from ..tasks.detection.frcnn import PROPOSAL_NMS_OVERLAP, RpnOutputs, proposal_candidates
+
+
+def append_nms(graph: onnx.GraphProto, about: Description, name: str) -> None:
+    """Replaces a head's outputs by boxes (n, 4), scores (n) and labels (n), best first."""
+    head = about.heads[name]
+    boxes, scores, labels = (about.tensor_name(name, part) for part in ("boxes", "scores", "labels"))
+    shape = [side.dim_value for side in _take_output(graph, boxes).type.tensor_type.shape.dim]
+    _take_output(graph, scores)
+
+    def constant(values: object, dtype: type = np.int64, called: str = "") -> str:
+        called = called or f"{name}/nms/constant{len(graph.initializer)}"
+        graph.initializer.append(numpy_helper.from_array(np.array(values, dtype), called))
+        return called
+
+    def node(kind: str, *inputs: str, called: str = "", **attributes: object) -> str:
+        called = called or f"{name}/nms/{len(graph.node)}"
+        graph.node.append(helper.make_node(kind, inputs, [called], **attributes))  # type: ignore[arg-type]
+        return called
+
+    # Where each class has its own boxes, the classes take the place of the operator's batch.
+    by_class = len(shape) == 4
+    all_boxes = (
+        node("Squeeze", node("Transpose", f"{boxes}/all", perm=[2, 1, 3, 0]), constant([3]))
+        if by_class
+        else f"{boxes}/all"
+    )
+    all_scores = node("Transpose", f"{scores}/all", perm=[2, 0, 1] if by_class else [0, 2, 1])
+    limits = (
+        constant([shape[1]]),
+        constant([head.nms_overlap], np.float32),
+        constant([head.threshold], np.float32, f"{name}_threshold"),
+    )
+    kept = node("NonMaxSuppression", all_boxes, all_scores, *limits)  # rows of batch, class and box
+
+    def boxes_of(rows: str, called: str = "") -> str:
+        return node("GatherND", all_boxes, node("Gather", rows, constant([0, 2]), axis=1), called=called)
+
+    # A box that lay outside the picture has no area left.
+    extents = node("MatMul", boxes_of(kept), constant([[-1, 0], [0, -1], [1, 0], [0, 1]], np.float32))
+    shorter = node("Min", *(node("Gather", extents, constant(axis), axis=1) for axis in (0, 1)))
+    kept = node("Compress", kept, node("Greater", shorter, constant(0, np.float32)), axis=0)
+    unsorted, order = node("GatherND", all_scores, kept), f"{name}/nms/order"
+    graph.node.append(helper.make_node("TopK", [unsorted, node("Shape", unsorted)], [scores, order]))
+    kept = node("Gather", kept, order)
+    boxes_of(kept, boxes)
+    node("Gather", kept, constant(0 if by_class else 1), axis=1, called=labels)
+    count = f"{name}_detections"
+    for output, kind, dimensions in (
+        (boxes, TensorProto.FLOAT, [count, 4]),
+        (scores, TensorProto.FLOAT, [count]),
+        (labels, TensorProto.INT64, [count]),
+    ):
+        graph.output.append(helper.make_tensor_value_info(output, kind, dimensions))  # type: ignore[arg-type]
+
+
+def _take_output(graph: onnx.GraphProto, name: str) -> onnx.ValueInfoProto:
+    """Makes it an inner tensor, called `name`/all."""
+    for node in graph.node:
+        for names in (node.input, node.output):
+            names[:] = [f"{name}/all" if own == name else own for own in names]
+    for value in [value for value in graph.value_info if value.name == name]:
+        graph.value_info.remove(value)
+    return graph.output.pop([output.name for output in graph.output].index(name))
+
+
+def exportable_proposals(outputs: RpnOutputs, side: int, count: int) -> tuple[Tensor, Tensor]:
+    """`propose` for one picture, with fixed shapes: spare boxes outside it make NMS always return `count`."""
+    boxes, scores = decode(outputs.offsets, outputs.anchors).clamp(0, side)[0], outputs.logits.softmax(2)[0, :, 1]
+    scores, best = scores.topk(min(proposal_candidates(count), len(scores)))
+    scores = scores.where((sides(boxes[best]) > 0).float().prod(1) > 0, -2)
+    spare = -2.0 * torch.arange(1, count + 1)[:, None] + torch.tensor([0, 0, 1, 1])
+    boxes, scores = torch.cat([boxes[best], spare]), torch.cat([scores, torch.full((count,), -1.0)])
+    inputs = boxes[None], scores[None, None], torch.tensor([count]), torch.tensor([PROPOSAL_NMS_OVERLAP])
+    kept = torch.onnx.ops.symbolic("NonMaxSuppression", inputs, dtype=torch.int64, shape=(count, 3))
+    proposals = boxes[kept[:, 2]].clamp(min=0)[None]
+    return proposals, proposals[..., 2] > 0

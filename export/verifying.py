@@ -1,0 +1,98 @@
+"""Runs a file beside the trained model, and picks the INT8 file to keep."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..inference.agreement import agreement, drift
+from ..inference.exported import ExportedNetwork
+from ..inference.network import FAINTEST_SCORE, Network
+from ..inference.pictures import PictureError, Source
+from ..messages import UserError, say
+from ..options import ExportFormat
+from .graph import Converter
+
+# Rounding alone stays far below this.
+FLOAT_DRIFT = 0.01
+CALIBRATION_PICTURES, TRIAL_PICTURES = 64, 96
+# Early layers suffer most from quantising, and hold few of the weights. Each rung keeps more of them in float.
+LADDER = (0, 1, 5, 14, None)
+# The drift on training pictures that a rung may have, in units of the tolerance.
+DRIFT_ALLOWED = {"detect": 6.0, "classify": 2.0, "geolocate": 2.0, "attributes": 1.0, "embed": 6.0}
+
+
+class Comparison(NamedTuple):
+    agreement: float
+    drift: float
+    pictures: int
+
+
+def made_up_pictures() -> list[Source]:
+    """Blank and mottled ones, wide and tall."""
+    random = np.random.default_rng(0)
+    mottled = [
+        random.integers(256, size=(*shape, 3), dtype=np.uint8) for shape in ((5, 9), (12, 7), (20, 20), (40, 70))
+    ]
+    return [np.zeros((48, 64, 3), np.uint8), np.full((90, 30, 3), 255, np.uint8), *mottled]
+
+
+class Reference:
+    """The trained model's answers for each head's pictures."""
+
+    def __init__(self, trained: Network, pictures: dict[str, Sequence[Source]]) -> None:
+        self._heads, self._pictures = trained.description.heads, pictures
+        self._answers = self._answers_of(trained)
+
+    def _answers_of(self, network: Network) -> dict[str, list[Any]]:
+        return {
+            name: [answers[name] for answers in network.run(sources) if not isinstance(answers, PictureError)]
+            for name, sources in self._pictures.items()
+        }
+
+    def compare(self, network: Network) -> dict[str, Comparison]:
+        comparisons = {}
+        for name, theirs in self._answers_of(network).items():
+            head, ours = self._heads[name], self._answers[name]
+            if not ours:
+                raise UserError(f"None of the pictures for {name} can be read, such as {self._pictures[name][0]}.")
+            comparisons[name] = Comparison(agreement(head, ours, theirs), drift(head, ours, theirs), len(ours))
+        return comparisons
+
+
+def int8_file(
+    converter: Converter,
+    format: ExportFormat,
+    trained: Network,
+    training: dict[str, Sequence[Source]],
+    tolerance: float,
+) -> tuple[bytes, int | None]:
+    """The first rung that stays close to the trained model, and its number of float layers. Only `training` is seen."""
+    random, heads = np.random.default_rng(0), trained.description.heads
+    calibration, trials = [], {}
+    for name, sources in training.items():
+        sample = [sources[index] for index in random.permutation(len(sources))[: CALIBRATION_PICTURES + TRIAL_PICTURES]]
+        loaded = map(trained.load, sample[: CALIBRATION_PICTURES // len(training) + 1])
+        calibration += [item[0] for item in loaded if not isinstance(item, PictureError)]
+        trials[name] = sample[-TRIAL_PICTURES:]
+    reference = Reference(trained, trials)
+    for float_layers in LADDER:
+        content = converter.in_int8(calibration, float_layers)
+        compared = reference.compare(ExportedNetwork(content, format, FAINTEST_SCORE))
+        worst = max(part.drift / DRIFT_ALLOWED[heads[name].task] for name, part in compared.items())
+        say(
+            f"INT8 with {rung_name(float_layers)}: scores on training pictures move by {max(part.drift for part in compared.values()):.3f}."
+        )
+        if worst <= tolerance:
+            break
+    return content, float_layers
+
+
+def rung_name(float_layers: int | None) -> str:
+    if float_layers is None:
+        return "8-bit weights and float arithmetic"
+    return (
+        f"the first {float_layers} convolutions in float"
+        if float_layers > 1
+        else ("all inner layers", "the first convolution in float")[float_layers]
+    )
