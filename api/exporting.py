@@ -1,6 +1,7 @@
 """`export`: converts, verifies, and only then writes."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,25 +48,19 @@ def run_export(options: ExportOptions) -> dict[str, Any]:
         )
     trained = TorchNetwork(model, FAINTEST_SCORE)
     labelled, sets = _read(trained.description, options)
-    held_out: dict[str, Sequence[Source]] = {
-        name: _sample(sets[name], _held_out_split(sets[name]), COMPARED_PICTURES)
-        if name in sets
-        else made_up_pictures()
-        for name in model.heads
-    }
+    held_out = {name: _sample(dataset, _held_out_split(dataset), COMPARED_PICTURES) for name, dataset in sets.items()}
+    if not options.int8:
+        held_out = {name: [*held_out.get(name, ()), *made_up_pictures()] for name in model.heads}
     say(f"Converting for {RUNTIME_NAMES[format]}.")
-    converter, remarks = CONVERTERS[format](model, nms=options.nms and format == "onnx"), []
+    new_converter, remarks = partial(CONVERTERS[format], nms=options.nms and format == "onnx", cost=model.cost()), []
     try:
-        content = converter.in_float()
-        exported = ExportedNetwork(content, format, FAINTEST_SCORE)
-        _check_float(Reference(trained, dict.fromkeys(model.heads, made_up_pictures())).compare(exported), format)
         if options.int8:
-            training: dict[str, Sequence[Source]] = {
-                name: _sample(dataset, "train", SCORED_PICTURES) for name, dataset in sets.items()
-            }
-            content, float_layers = int8_file(converter, format, trained, training, options.tolerance)
-            exported = ExportedNetwork(content, format, FAINTEST_SCORE)
+            training = {name: _sample(dataset, "train", SCORED_PICTURES) for name, dataset in sets.items()}
+            content, float_layers = int8_file(new_converter, format, trained, training, options.tolerance)
             remarks.append(f"INT8 with {rung_name(float_layers)}, chosen on training pictures.")
+        else:
+            content = new_converter(model).in_float()
+        exported = ExportedNetwork(content, format, FAINTEST_SCORE)
     except UserError:
         raise
     except Exception as error:  # each converter has errors of its own
@@ -124,6 +119,8 @@ def _read(model: Description, options: ExportOptions) -> tuple[dict[str, DataSet
             raise UserError(
                 f"--int8 needs training pictures and held-out ones, and {path} has only {', '.join(sets[name].splits)}."
             )
+    if options.int8 and (left_out := [name for name in model.heads if name not in sets]):
+        raise UserError(f"{options.data} has no data for {', '.join(left_out)}. Add it, or choose --heads.")
     return labelled, sets
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..backbone.cost import Cost
 from ..engine.model import Model
 from ..inference.description import OUTPUTS, Description
 from ..inference.runtimes import DESCRIPTION_FILE
@@ -43,8 +44,9 @@ class Graph(nn.Module):
 class Converter(ABC):
     """Makes one format's files of a model."""
 
-    def __init__(self, model: Model, *, nms: bool) -> None:
-        self.graph, self.example, cost = Graph(model).eval(), model.blank_input(), model.cost()
+    def __init__(self, model: Model, *, nms: bool, cost: Cost | None = None) -> None:
+        """`cost` is that of the model before its batch norms were folded."""
+        self.graph, self.example, cost = Graph(model).eval(), model.blank_input(), cost or model.cost()
         self.description = msgspec.structs.replace(
             model.description(), nms=nms, mult_adds=cost.mult_adds.total(), parameters=cost.parameters.total()
         )

@@ -1,25 +1,28 @@
 """Runs a file beside the trained model, and picks the INT8 file to keep."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..engine.model import Model
+from ..engine.network import TorchNetwork
 from ..inference.agreement import agreement, drift
 from ..inference.exported import ExportedNetwork
 from ..inference.network import FAINTEST_SCORE, Network
 from ..inference.pictures import PictureError, Source
 from ..messages import UserError, say
 from ..options import ExportFormat
+from .equalising import equalised
 from .graph import Converter
 
 # Rounding alone stays far below this.
 FLOAT_DRIFT = 0.01
-CALIBRATION_PICTURES, TRIAL_PICTURES = 64, 96
+CALIBRATION_PICTURES, TRIAL_PICTURES = 48, 64
 # Early layers suffer most from quantising, and hold few of the weights. Each rung keeps more of them in float.
-LADDER = (0, 1, 5, 14, None)
+LADDER = (0, 5, 14, 26, None)
 # The drift on training pictures that a rung may have, in units of the tolerance.
-DRIFT_ALLOWED = {"detect": 6.0, "classify": 2.0, "geolocate": 2.0, "attributes": 1.0, "embed": 6.0}
+DRIFT_ALLOWED = {"detect": 4.5, "classify": 2.5, "geolocate": 2.5, "attributes": 1.0, "embed": 6.0}
 
 
 class Comparison(NamedTuple):
@@ -61,9 +64,9 @@ class Reference:
 
 
 def int8_file(
-    converter: Converter,
+    new_converter: Callable[[Model], Converter],
     format: ExportFormat,
-    trained: Network,
+    trained: TorchNetwork,
     training: dict[str, Sequence[Source]],
     tolerance: float,
 ) -> tuple[bytes, int | None]:
@@ -75,7 +78,7 @@ def int8_file(
         loaded = map(trained.load, sample[: CALIBRATION_PICTURES // len(training) + 1])
         calibration += [item[0] for item in loaded if not isinstance(item, PictureError)]
         trials[name] = sample[-TRIAL_PICTURES:]
-    reference = Reference(trained, trials)
+    reference, converter = Reference(trained, trials), new_converter(equalised(trained.model, calibration))
     for float_layers in LADDER:
         content = converter.in_int8(calibration, float_layers)
         compared = reference.compare(ExportedNetwork(content, format, FAINTEST_SCORE))
@@ -91,8 +94,4 @@ def int8_file(
 def rung_name(float_layers: int | None) -> str:
     if float_layers is None:
         return "8-bit weights and float arithmetic"
-    return (
-        f"the first {float_layers} convolutions in float"
-        if float_layers > 1
-        else ("all inner layers", "the first convolution in float")[float_layers]
-    )
+    return f"the first {float_layers} convolutions in float" if float_layers else "all inner layers"

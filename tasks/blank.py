@@ -41,7 +41,7 @@ class HeadPlan(NamedTuple):
         if self.task == "detect":
             framework = FRAMEWORKS[self.framework or "anchorfree"]
             return framework.backbone, framework.resolution
-        return ("v4-small", STYLES[self.task].resolution) if self.task else ("v1", STYLES["classify"].resolution)
+        return STYLES[self.task][:2] if self.task else ("v1", STYLES["classify"].resolution)
 
     def head(self, backbone: Backbone, resolution: int) -> Head:
         count = self.outputs or (PAPER_OUTPUTS[self.task] if self.task else IMAGENET_CLASSES)

@@ -11,6 +11,8 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parents[1]
 RUN = [sys.executable, str(ROOT / "run.py")]
 TINY = {"weights": "none", "backbone": "v1-shallow", "width": 0.125, "resolution": 64, "device": "cpu"}
+# The least that learns the demo sets.
+SMALL = TINY | {"width": 0.25, "resolution": 48, "batch_size": 16}
 
 
 def flags(**options):
@@ -84,3 +86,16 @@ def everything(dataset):
 
 def remarks(dataset):
     return "\n".join(dataset.remarks())
+
+
+def labels_of(dataset):
+    """A labelled set's labels by file name."""
+    rows = (zip(part.files, part.labels.tolist(), strict=True) for part in dataset.splits.values())
+    return {Path(file).name: label for part in rows for file, label in part}
+
+
+class Trap:
+    """Leaves a file when it is unpickled."""
+
+    def __reduce__(self):
+        return Path("sprung").touch, ()

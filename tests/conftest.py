@@ -1,7 +1,11 @@
 import runpy
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from builders import SMALL, text
 from hypothesis import settings
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -43,6 +47,73 @@ def trained(shapes, tmp_path_factory):
     return mobilenets.detect(
         data=shapes, out=out, weights="none", backbone="v1-shallow", width=0.25, resolution=96, epochs=50
     )
+
+
+def labelled_set(name, writer):
+    @pytest.fixture(scope="session", name=name)
+    def fixture(tmp_path_factory):
+        from mobilenets.datasets.labelled import demo
+
+        root = tmp_path_factory.mktemp(name)
+        getattr(demo, writer)(root, {"train": 192, "val": 48, "test": 8})
+        return root
+
+    return fixture
+
+
+def trained_on(name, command, data, **options):
+    @pytest.fixture(scope="session", name=name)
+    def fixture(request, tmp_path_factory):
+        import mobilenets
+
+        places = {"data": request.getfixturevalue(data), "out": tmp_path_factory.mktemp(name)}
+        return getattr(mobilenets, command)(**places, **SMALL, **options)
+
+    return fixture
+
+
+kinds = labelled_set("kinds", "write_class_demo")
+places = labelled_set("places", "write_place_demo")
+looks = labelled_set("looks", "write_attribute_demo")
+classifier = trained_on("classifier", "classify", "kinds", epochs=25)
+geolocator = trained_on("geolocator", "geolocate", "places", epochs=25)
+attributer = trained_on("attributer", "attributes", "looks", epochs=12)
+
+
+@pytest.fixture(scope="session")
+def onnx_detector(trained, tmp_path_factory):
+    import mobilenets
+
+    return Path(mobilenets.export(trained.model, out=tmp_path_factory.mktemp("exported") / "model.onnx")["file"])
+
+
+@pytest.fixture(scope="session")
+def every_head(trained, shapes, kinds, places, looks, tmp_path_factory):
+    """The detector with a head of each other task added, and a multitask file that names their data."""
+    import mobilenets
+
+    model, sets = trained.model, {"detect": shapes, "classify": kinds, "geolocate": places, "attributes": looks}
+    for task, data in list(sets.items())[1:]:
+        model = getattr(mobilenets, task)(data=data, init=model, out=tmp_path_factory.mktemp(task)).model
+    tables = (f"[heads.{task}]\ntask = '{task}'\ndata = '{data}'\n" for task, data in sets.items())
+    return model, text(model.with_name("tasks.toml"), "".join(tables))
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    shutil.copytree(
+        ROOT, folder / "source", ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "__pycache__")
+    )
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, folder / "source"]
+    subprocess.run(build, check=True, capture_output=True)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(autouse=True)
+def short_timings(monkeypatch):
+    monkeypatch.setattr("mobilenets.inference.timing.TIMING_SECONDS", 0)
+    monkeypatch.setattr("mobilenets.inference.timing.LEAST_RUNS", 1)
 
 
 @pytest.fixture

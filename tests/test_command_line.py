@@ -1,13 +1,12 @@
 """Flags, options files, start-up and packaging."""
 
 import json
-import shutil
 import subprocess
 import sys
 import zipfile
 
 import pytest
-from builders import ROOT, RUN, text, yolo
+from builders import RUN, text, yolo
 
 from mobilenets import UserError
 from mobilenets.options import DetectOptions, build_options
@@ -72,13 +71,11 @@ def test_a_bad_config_file_is_explained(content, message):
         build_options(DetectOptions, {"config": text("options.toml", content)})
 
 
-def test_the_wheel_holds_one_package_that_works_outside_the_checkout(tmp_path, trained, shapes):
-    shutil.copytree(ROOT, "source", ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "__pycache__"))
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", "source"]
-    subprocess.run(build, check=True, capture_output=True)
-    with zipfile.ZipFile(next((tmp_path / "dist").glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-        names = {name for name in wheel.namelist() if ".dist-info/" not in name}
+def test_the_wheel_holds_one_package_that_works_outside_the_checkout(tmp_path, wheel, trained, shapes):
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "site")
+        names = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert "mobilenets/tasks/geolocation/coastlines.json" in names
     assert {name.partition("/")[0] for name in names} == {"mobilenets"}
     assert not [name for name in names if name.split("/")[1] in ("run.py", "setup.py", "tests", "benchmarks")]
     program = (

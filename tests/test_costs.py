@@ -7,13 +7,6 @@ from torch import nn, zeros
 
 import mobilenets
 from mobilenets.backbone.cost import count_cost
-from mobilenets.inference import timing
-
-
-@pytest.fixture(autouse=True)
-def untimed(monkeypatch):
-    monkeypatch.setattr(timing, "TIMING_SECONDS", 0)
-    monkeypatch.setattr(timing, "LEAST_RUNS", 1)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from builders import exif, picture, text, yolo
+from builders import Trap, exif, picture, text, yolo
 from PIL import Image
 
 import mobilenets
@@ -84,11 +84,6 @@ def test_profile_reads_a_model_file(cli, trained):
     described = mobilenets.profile(framework="anchorfree", backbone="v1-shallow", width=0.25, resolution=96, classes=4)
     assert mobilenets.profile(trained.model)["layers"] == described["layers"]
     assert f"{described['parameters']:,}" in cli("profile", trained.model)[1]
-
-
-class Trap:
-    def __reduce__(self):
-        return Path("sprung").touch, ()
 
 
 def test_bad_model_files_are_refused_and_run_no_code(trained):

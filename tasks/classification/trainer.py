@@ -29,7 +29,7 @@ from .noisy import FIRST_STAGE_SHARE, TwoStageObjective, read_noisy, tolerant_lo
 
 LABEL_SMOOTHING = 0.1
 # Where every class is known already, there is little to learn and much to forget.
-KNOWN_LR_SHARE = 0.03
+KNOWN_LR_SHARE = 0.02
 
 
 class ClassifierTrainer(PooledTrainer[ClassifyOptions]):
@@ -48,6 +48,7 @@ class ClassifierTrainer(PooledTrainer[ClassifyOptions]):
         dataset = self.checked(dataset, side, len(noisy or ()))
         self._noisy = noisy or dataset.splits["train"].take(slice(0))
         self._labels = torch.from_numpy(np.concatenate([dataset.splits["train"].labels, self._noisy.labels]))
+        self._log_counts = self._labels.bincount(minlength=len(dataset.classes)).clamp(min=1e-6).log()
         if noisy:
             self.fingerprint += replace(dataset, splits={"noisy": noisy}).fingerprint(by_content=False)
             say(
@@ -101,7 +102,9 @@ class ClassifierTrainer(PooledTrainer[ClassifyOptions]):
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         labels, doubtful = targets.unbind(1)
-        smoothing = LABEL_SMOOTHING * (self.options.recipe != "paper")
+        smoothing = LABEL_SMOOTHING * (self.options.recipe != "paper" and not self._knows_imagenet)
+        if self._knows_imagenet:  # its rows take every class as equally likely, which the set's counts must not undo
+            outputs = outputs + self._log_counts.to(outputs.device)
         plain = F.cross_entropy(outputs, labels, label_smoothing=smoothing, reduction="none")
         return (tolerant_loss(outputs, labels).where(doubtful > 0, plain) if len(self._noisy) else plain).mean()
 

@@ -31,7 +31,10 @@ class PlaceFindings:
         return _figures([self.errors_km] * (len(THRESHOLDS_KM) + 1))
 
     def metrics(self) -> dict[str, Any]:
-        guesses = constant_guesses(self.dataset.splits.get("train", self.examples).labels)
+        splits = self.dataset.splits
+        # A val that was cut from the training photos is still among those known before the test.
+        known = ["train", "val"] if self.split == "test" and self.dataset.held_out else ["train"]
+        guesses = constant_guesses(np.concatenate([splits.get(split, self.examples).labels for split in known]))
         baseline = _figures([distances_km(self.examples.labels, guess) for guess in guesses])
         place = {
             "task": "geolocate",

@@ -1,8 +1,10 @@
 """Trains a geolocation model."""
 
 import copy
+import math
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,7 +19,6 @@ from ...messages import counted, say
 from ...options import GeolocateOptions
 from ..pooled.head import Layout, PooledHead
 from ..pooled.trainer import HEAD_ALONE, PooledTrainer
-from ..scoring import Findings
 from .cells import partition
 from .head import GeolocationHead
 from .scoring import THRESHOLDS_KM
@@ -75,6 +76,9 @@ class GeolocationTrainer(PooledTrainer[GeolocateOptions]):
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return F.cross_entropy(outputs, targets)
 
-    def merit(self, findings: Findings) -> float:
-        scores = findings.headline()
-        return fmean(scores[f"within_{km}km"] for km in THRESHOLDS_KM)
+    def choose(self, scores: dict[str, dict[str, Any]]) -> str:
+        """By the mean share within the thresholds. A cautious candidate wins unless it is clearly behind."""
+        merits = {name: fmean(part[f"within_{km}km"] for km in THRESHOLDS_KM) for name, part in scores.items()}
+        best = max(merits, key=merits.__getitem__)
+        error = math.sqrt(merits[best] * (1 - merits[best]) / len(self.dataset.splits["val"]))
+        return next((name for name in reversed(CAUTIOUS) if merits.get(name, -1) > merits[best] - error), best)

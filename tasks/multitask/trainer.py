@@ -41,9 +41,12 @@ class MultitaskTrainer(Trainer[MultitaskOptions]):
         self.parts: list[Trainer] = [TRAINERS[command](own, folder, name) for name, (command, own) in heads.items()]
 
     def defaults(self) -> tuple[str, int]:
-        """Those of the head that needs the most pixels."""
-        backbone, resolution = max((part.defaults() for part in self.parts), key=lambda pair: pair[1])
-        return backbone, DEMO_RESOLUTION if self.options.is_demo else resolution
+        """The resolution is that of the head that needs the most."""
+        resolution = max(part.defaults()[1] for part in self.parts)
+        return (
+            "v1" if self.options.recipe == "paper" else "v4-small",
+            DEMO_RESOLUTION if self.options.is_demo else resolution,
+        )
 
     def plans(self) -> list[HeadPlan]:
         return [plan for part in self.parts for plan in part.plans()]

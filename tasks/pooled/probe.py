@@ -12,7 +12,7 @@ from .objective import PooledObjective
 
 BATCH_SIZE, ITERATIONS = 16, 40
 # Gaussian priors on the weights: loose around zero, and tight around rows that already know their class.
-NEW_PENALTY, KNOWN_PENALTY = 30.0, 300.0
+NEW_PENALTY, KNOWN_PENALTY = 30.0, 3000.0
 
 
 @torch.no_grad()

@@ -10,6 +10,7 @@ from .head import Layout
 
 
 class Style(NamedTuple):
+    backbone: str
     resolution: int
     layout: Layout
     recipe: Recipe
@@ -19,13 +20,15 @@ class Style(NamedTuple):
 
 # Few pictures a class: new batch statistics and a high rate would damage what the backbone knows.
 GENTLE = Style(
+    "v4-small",
     224,
     Layout(top=True, grids={32: 1, 16: 1}),
-    Recipe("muon", 1e-3, 32, 0.02, pretrained_lr_share=0.3, frozen_stride=8, frozen_norms=True, effort=0.3),
-    Cropping(least_area=0.4),
+    Recipe("muon", 1e-3, 32, 0.02, pretrained_lr_share=0.15, frozen_stride=8, frozen_norms=True, effort=0.3),
+    Cropping(least_area=0.35),
 )
 # A smile or an earring is small, where it lies matters, and ImageNet teaches little about it.
 DETAILED = Style(
+    "v4-small",
     128,
     Layout(top=False, grids={32: 2, 16: 4}),
     Recipe("muon", 1e-3, 32, 0.05, pretrained_lr_share=2, frozen_stride=4, effort=0.4),
@@ -33,7 +36,7 @@ DETAILED = Style(
     dropout=0.2,
 )
 STYLES: dict[Task, Style] = {
-    "classify": GENTLE,
+    "classify": GENTLE._replace(backbone="v3-large"),
     "geolocate": GENTLE,
     "attributes": DETAILED,
     "embed": DETAILED._replace(resolution=112, recipe=replace(DETAILED.recipe, effort=1)),

@@ -29,7 +29,7 @@ from .objective import PooledObjective
 from .probe import fit_head, frozen_features
 from .styles import STYLES, Style
 
-DEMO_RESOLUTION, SCRATCH_LR = 64, 4e-3
+DEMO_MODEL, SCRATCH_LR = ("v4-small", 64), 4e-3
 PAPER_RECIPE = paper_recipe(lr=0.045, batch_size=32)
 PAPER_CROPPING = Cropping(least_area=0.35, colour=0)
 QUICK_SCORE_PICTURES = 256
@@ -61,8 +61,8 @@ class PooledTrainer(Trainer[SomeOptions]):
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor: ...
 
     def defaults(self) -> tuple[str, int]:
-        backbone = "v1" if self.options.recipe == "paper" else "v4-small"
-        return backbone, DEMO_RESOLUTION if self.options.is_demo else self.style.resolution
+        backbone, resolution = DEMO_MODEL if self.options.is_demo else self.style[:2]
+        return "v1" if self.options.recipe == "paper" else backbone, resolution
 
     def read(self, data: Path, side: int) -> LabelledSet:
         return self.checked(read_labelled(self.task, data, self.options), side)
@@ -166,16 +166,17 @@ class PooledTrainer(Trainer[SomeOptions]):
     def quick_score(self, model: Model) -> Row:
         return curve_points(self.task, self.find(model, "val", QUICK_SCORE_PICTURES).headline())
 
-    def merit(self, findings: Findings) -> float:
-        return findings.headline()[METRICS[self.task][0]] or 0
+    def choose(self, scores: dict[str, dict[str, Any]]) -> str:
+        """Of equal candidates, the first."""
+        return max(scores, key=lambda name: scores[name][METRICS[self.task][0]] or 0)
 
     def settle(self, model: Model) -> None:
         """Fine-tuning must not end below what the frozen backbone gave."""
         models = {FINE_TUNED: model} | self.candidates
         found = {name: self.find(candidate, "val") for name, candidate in models.items()}
-        self.chosen = max(found, key=lambda name: self.merit(found[name]))
-        self.validation = found[self.chosen]
         self.compared = {name: findings.headline() for name, findings in found.items()}
+        self.chosen = self.choose(self.compared)
+        self.validation = found[self.chosen]
         model.load_state_dict(models[self.chosen].state_dict())
 
     def conclude(self, model: Model) -> Outcome:

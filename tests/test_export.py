@@ -1,0 +1,180 @@
+"""`export`: each format in its own runtime, INT8, and what is never written."""
+
+import json
+import re
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from builders import ROOT, TINY, picture, text
+from PIL import Image
+
+import mobilenets
+from mobilenets import UserError
+from mobilenets.export.equalising import equalised
+from mobilenets.export.onnx_file import OnnxConverter
+from mobilenets.tasks.blank import HeadPlan, blank_model
+
+STORED = ROOT / "tests/stored/version-1"
+
+
+def leaves(value):
+    if isinstance(value, dict):
+        return [leaf for key in sorted(value) for leaf in (key, *leaves(value[key]))]
+    return [leaf for part in value for leaf in leaves(part)] if isinstance(value, list | tuple) else [value]
+
+
+def assert_same_answers(first, second, pictures, **options):
+    ours, theirs = (
+        leaves([one.as_dict() for one in mobilenets.load(model, **options)(pictures)]) for model in (first, second)
+    )
+    assert ours == pytest.approx(theirs, abs=0.02)
+
+
+@pytest.fixture
+def odd_pictures(shapes):
+    Image.open(shapes / "val/val0001.jpg").resize((300, 170)).save("wide.png")
+    return ["wide.png", np.zeros((40, 90, 3), np.uint8), shapes / "val/val0002.jpg"]
+
+
+def test_an_onnx_detector_is_one_file_that_answers_and_scores_as_the_model_does(
+    trained, onnx_detector, shapes, odd_pictures
+):
+    graph = onnx.load(onnx_detector).graph
+    assert [output.name for output in graph.output] == ["boxes", "scores", "labels"]
+    assert (graph.input[0].name, graph.input[0].type.tensor_type.elem_type) == ("pixels", onnx.TensorProto.UINT8)
+    assert (
+        list(onnx_detector.parent.iterdir()) == [onnx_detector] and str(ROOT).encode() not in onnx_detector.read_bytes()
+    )
+    assert_same_answers(trained.model, onnx_detector, odd_pictures)
+    assert_same_answers(trained.model, onnx_detector, odd_pictures, threshold=0.15)
+    assert mobilenets.evaluate(onnx_detector, data=shapes)["AP"] == pytest.approx(trained.metrics["AP"], abs=1e-3)
+    assert mobilenets.profile(onnx_detector)["mult_adds"] == mobilenets.profile(trained.model)["mult_adds"]
+
+
+def test_the_documented_lines_of_plain_onnx_runtime(onnx_detector, odd_pictures, capsys):
+    shutil.copy(onnx_detector, "model.onnx")
+    Image.open("wide.png").save("photo.jpg")
+    exec(
+        re.search(r"```python\n(import json.*?)```", (ROOT / "docs/deployment.md").read_text("utf-8"), re.DOTALL)[1], {}
+    )
+    printed = [line.split() for line in capsys.readouterr().out.splitlines()]
+    found = mobilenets.load("model.onnx")("photo.jpg").detections
+    assert [row[0] for row in printed] == [one.label for one in found] != []
+    np.testing.assert_allclose([list(map(float, row[2:])) for row in printed], [one.box for one in found], atol=1)
+
+
+def test_nms_can_be_left_out(cli, trained, shapes, odd_pictures):
+    status, output, _ = cli("export", trained.model, "--out", "raw.onnx", "--no-nms", "--data", shapes)
+    assert status == 0 and "AP on val" in output and "size, MB" in output and "ms a picture" in output
+    assert "NonMaxSuppression" not in {node.op_type for node in onnx.load("raw.onnx").graph.node}
+    assert_same_answers(trained.model, "raw.onnx", odd_pictures)
+
+
+@pytest.mark.parametrize("framework", ["ssd300", "frcnn300"])
+def test_the_papers_detectors_export(framework):
+    mobilenets.export(STORED / f"{framework}.pt", out="model.onnx")
+    models = (mobilenets.load(model, threshold=0) for model in (STORED / f"{framework}.pt", "model.onnx"))
+    ours, theirs = ([found.score for found in model(STORED / "photo.png").detections[:5]] for model in models)
+    assert len(ours) == 5 and ours == pytest.approx(theirs, abs=1e-3)
+
+
+@pytest.mark.parametrize(("run", "data"), [("geolocator", "places"), ("attributer", "looks"), ("trained", "shapes")])
+def test_int8_is_scored_on_held_out_pictures(request, run, data, odd_pictures):
+    run, data = request.getfixturevalue(run), request.getfixturevalue(data)
+    result = mobilenets.export(run.model, out="small.onnx", int8=True, data=data, tolerance=0.1)
+    (head,) = result["heads"].values()
+    assert head["split"] == "val" and head["trained"] == run.metrics[head["metric"]] and head["agreement"] > 0.7
+    assert mobilenets.evaluate("small.onnx", data=data)[head["metric"]] == head["exported"]
+    assert result["exported"]["bytes"] < 0.5 * result["trained"]["bytes"]
+    graph = onnx.load("small.onnx").graph
+    scales = [tensor for tensor in graph.initializer if tensor.name.endswith("weight_scale")]
+    assert scales and all(tensor.dims for tensor in scales)
+
+
+def test_a_file_that_loses_too_much_is_not_written(classifier, kinds, monkeypatch):
+    def blind(converter, *_):
+        converter.graph.model.head("classify").linear.weight.zero_()
+        return converter.in_float()
+
+    monkeypatch.setattr(OnnxConverter, "in_int8", blind)
+    for number, path in enumerate(kinds.glob("train/*/*")):
+        text(f"plain/{number}.jpg", "").write_bytes(path.read_bytes())
+    for data, message in ((kinds, "top1 on val would fall"), ("plain", "would agree with the trained model only")):
+        with pytest.raises(UserError, match=message):
+            mobilenets.export(classifier.model, out="small.onnx", int8=True, data=data)
+    assert not Path("small.onnx").exists()
+
+
+@pytest.mark.parametrize("backbone", ["v1", "v3-small", "v4-small"])
+def test_equalising_changes_the_weights_and_not_the_outputs(backbone):
+    torch.manual_seed(0)
+    model = blank_model([HeadPlan("attributes")], backbone, None, 64)
+    pixels = np.random.default_rng(0).integers(256, size=(6, 64, 64, 3), dtype=np.uint8)
+    for _ in range(30):
+        model.train()(torch.from_numpy(pixels))
+    before, after = model.for_inference(), equalised(model, list(pixels))
+    torch.testing.assert_close(*(one(torch.from_numpy(pixels)) for one in (before, after)), atol=1e-3, rtol=0)
+    assert sum(not torch.allclose(*pair) for pair in zip(before.parameters(), after.parameters(), strict=True)) > 3
+
+
+@pytest.mark.parametrize(
+    ("format", "suffix", "package"), [("litert", "tflite", "litert_torch"), ("executorch", "pte", "executorch")]
+)
+def test_mobile_formats_run_in_their_own_runtime(format, suffix, package, every_head, odd_pictures):
+    pytest.importorskip(package)
+    model, data = every_head
+    mobilenets.export(model, format=format, out=f"float.{suffix}")
+    assert_same_answers(model, f"float.{suffix}", odd_pictures)
+    assert zipfile.ZipFile(f"float.{suffix}").read("detect_labels.txt") == b"circle\nsquare\ntriangle\nstar\n"
+    result = mobilenets.export(model, out=f"small.{suffix}", int8=True, data=data, tolerance=0.2)
+    assert Path(f"small.{suffix}").stat().st_size < 0.7 * Path(f"float.{suffix}").stat().st_size
+    assert all(head["metric"] and head["agreement"] > 0.6 for head in result["heads"].values())
+
+
+def test_our_onnx_file_teaches_without_further_flags(onnx_detector, trained, shapes):
+    scores = mobilenets.distill(teacher=onnx_detector, data=shapes, epochs=1, **TINY).metrics
+    assert scores["teacher"]["AP"] == pytest.approx(trained.metrics["AP"], abs=0.01)
+
+
+def test_mistakes_are_refused_before_any_work(cli, trained, onnx_detector):
+    text("mine.onnx", "precious")
+    Path("cut.onnx").write_bytes(onnx_detector.read_bytes()[:9000])
+    for arguments, message in (
+        (["export", trained.model, "--out", "mine.onnx"], "exists"),
+        (["export", trained.model, "--out", "a.bin"], "must end in .onnx"),
+        (["export", trained.model, "--int8"], "needs --data"),
+        (["export", onnx_detector], "exported already"),
+        (["export", STORED / "frcnn300.pt", "--out", "a.tflite"], "Use --format onnx"),
+        (["predict", "cut.onnx", picture("a.jpg")], "cut.onnx: it is damaged"),
+    ):
+        status, _, errors = cli(*arguments)
+        assert status == 1 and message in errors
+    assert Path("mine.onnx").read_text() == "precious"
+
+
+def test_a_sweeps_candidates_are_timed_elsewhere_and_decide_a_budget(cli, kinds, capsys):
+    arguments = ["--task", "classify", "--backbone", "v3-small", "--resolution", 32, "--out", "sweep"]
+    status, output, _ = cli("profile", "--sweep", "--keep-candidates", *arguments)
+    assert status == 0 and output.count("v3-small") == 3 and Image.open("sweep/latency.png").width > 500
+    timings = mobilenets.profile("sweep/candidates")
+    for row in timings["candidates"]:
+        row["latency_ms"] = 100 * row["width"]
+    options = {"data": kinds, "timings": text("device.json", json.dumps(timings)), "weights": "none", "resolution": 32}
+    result = mobilenets.classify(budget_ms=95, epochs=1, **options)
+    assert "v3-small at width 0.75 and 32 px, which takes 75.00 ms" in capsys.readouterr().err
+    assert (
+        torch.load(result.model)["backbone"]["width"] == 0.75
+        and "width = 0.75" in (result.folder / "config.toml").read_text()
+    )
+    with pytest.raises(UserError, match=r"fastest.*width 0.5.*50.00 ms"):
+        mobilenets.classify(budget_ms=20, **options)
+
+
+def test_a_budget_can_be_timed_on_this_machine(kinds):
+    result = mobilenets.classify(data=kinds, budget_ms=5000, epochs=1, **TINY)
+    assert "within its budget of 5000 ms" in mobilenets.export(result.model)["remarks"][0]
