@@ -4,11 +4,14 @@ import json
 import multiprocessing
 import os
 import runpy
+import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 RUN = Path(__file__).resolve().parents[1] / "run.py"
 runpy.run_path(str(RUN))["load_package"]()
@@ -33,3 +36,27 @@ def machine() -> str:
 
     native = "with" if torch.cpu._is_avx512_bf16_supported() else "without"
     return f"{os.cpu_count()} cores, {native} native bfloat16, torch {torch.__version__}"
+
+
+def median_ms(calls: dict[str, Callable[[], object]], seconds: float = 2.0, rounds: int = 5) -> dict[str, float]:
+    """The calls take turns, so that a slow spell of the machine falls on all of them."""
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            time.sleep(0.05)  # the last runtime's threads may still be spinning
+            call()
+            until = time.perf_counter() + seconds / rounds
+            while (began := time.perf_counter()) < until:
+                call()
+                times[name].append(1000 * (time.perf_counter() - began))
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def trained(command: str, *arguments: object) -> dict:
+    """The metrics of a run whose folder is not kept."""
+    with TemporaryDirectory() as out:
+        return mobilenets(command, *arguments, "--out", out)
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)

@@ -39,7 +39,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
                 raise PictureError(f"{path} holds no video.")
             stream = container.streams.video[0]
             stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             for number, frame in enumerate(container.decode(stream)):
                 seconds = number / float(stream.guessed_rate or 25) if frame.time is None else frame.time
                 yield Frame(
@@ -65,7 +65,7 @@ def video_writer(path: Path) -> Iterator[Callable[[Image.Image, float], None]]:
         def write(picture: Image.Image, seconds: float) -> None:
             nonlocal last
             if last < 0:  # the codec needs even sides
-                stream.width, stream.height = (side + side % 2 for side in picture.size)
+                stream.codec_context.width, stream.codec_context.height = (side + side % 2 for side in picture.size)
             frame = av.VideoFrame.from_image(picture)
             frame.pts = last = max(last + 1, round(seconds * TICKS_A_SECOND))
             frame.time_base = tick

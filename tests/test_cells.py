@@ -77,7 +77,7 @@ def test_distances_follow_great_circles():
 
 
 def test_the_constant_guess_is_the_densest_photo_at_each_radius():
-    places = np.array([(0, 0)] * 2 + [(40, 40), (40, 41), (40, 42)], float)
+    places = np.array([(0, 0)] * 2 + [(40, 39), (40, 41), (40, 43)], float)
     assert constant_guesses(places)[[0, 2]].tolist() == [[0, 0], [40, 41]]
 
 

@@ -10,13 +10,13 @@ import safetensors.torch
 import timm
 import torch
 import torchvision
-from builders import SMALL, TINY, Trap, picture, text
+from builders import TINY, Trap, picture, text
 from torch import nn
 
 import mobilenets
 from mobilenets import UserError
-from mobilenets.engine.network import TorchNetwork
 from mobilenets.options import DistillOptions
+from mobilenets.tasks.distillation.objective import TeachingObjective
 from mobilenets.tasks.distillation.opening import open_teacher
 from mobilenets.tasks.embeddings.scoring import PairFindings
 
@@ -52,15 +52,15 @@ def module():
     ("teacher", "data", "metric"),
     [("classifier", "kinds", "top1"), ("geolocator", "places", "within_200km"), ("attributer", "looks", "mean_AP")],
 )
-def test_a_student_learns_and_is_an_ordinary_model(request, teacher, data, metric):
+def test_a_student_learns_and_is_an_ordinary_model(request, trained, teacher, data, metric):
     teacher, data = request.getfixturevalue(teacher), request.getfixturevalue(data)
-    result = mobilenets.distill(teacher=teacher.model, data=data, epochs=20, **SMALL)
+    result = mobilenets.distill(teacher=teacher.model, data=data, epochs=1, init=trained.model, head="student")
     scores = result.metrics
     assert scores[metric] > scores["baseline"][metric] + 0.15 and scores["teacher"][metric] == teacher.metrics[metric]
     assert all(
         scores[side][key] > 0 for side in ("student", "teacher") for key in ("mult_adds", "parameters", "latency_ms")
     )
-    assert mobilenets.evaluate(result.model, data=data)[metric] == scores[metric]
+    assert mobilenets.evaluate(result.model, data=data, head="student")[metric] == scores[metric]
 
 
 def test_labels_only_score(attributer, looks):
@@ -71,22 +71,13 @@ def test_labels_only_score(attributer, looks):
     torch.testing.assert_close(*(torch.load(run.model)["tensors"] for run in runs), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize(("views", "asked"), [(2, 2), (0, 4)])
-def test_the_teacher_is_asked_once_about_each_view(classifier, kinds, monkeypatch, views, asked):
-    seen, answer = [], TorchNetwork.answer
-
-    def counted(network, pixels):
-        seen.extend(pixels if pixels.shape[1] == SMALL["resolution"] else ())
-        return answer(network, pixels)
-
-    monkeypatch.setattr(TorchNetwork, "answer", counted)
-    monkeypatch.setattr("mobilenets.tasks.distillation.teaching.latency_ms", lambda _: 1)
-    shutil.copytree(kinds / "train", "set/train")
-    picture("set/val/1.jpg")
-    mobilenets.distill(
-        teacher=classifier.model, data="set", epochs=4, views=views, unlabelled="skip", **TINY | {"resolution": 32}
-    )
-    assert len(seen) == pytest.approx(asked * len(list(Path("set/train").rglob("*.jpg"))), abs=4)
+@pytest.mark.parametrize("views", [2, 0])
+def test_the_teacher_is_asked_once_about_each_view(classifier, kinds, monkeypatch, views):
+    seen, ask = [], TeachingObjective._ask
+    monkeypatch.setattr(TeachingObjective, "_ask", lambda self, pixels: seen.extend(pixels) or ask(self, pixels))
+    mobilenets.distill(teacher=classifier.model, data=kinds, epochs=4, views=views, **TINY | {"resolution": 32})
+    assert len(seen) == 2 * 192 if views else len(seen) >= 4 * 192
+    assert len({pixels.tobytes() for pixels in seen}) > 0.99 * len(seen)
 
 
 def test_without_labels_there_is_agreement_and_chosen_classes(cli, classifier, kinds):

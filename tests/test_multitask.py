@@ -104,7 +104,7 @@ def test_a_second_model_sees_each_box_of_its_class(cli, onnx_detector, classifie
     for found in json.loads(output)["detections"]:
         assert ("classes" in found) == (found["label"] == label)
         if "classes" in found:
-            alone = mobilenets.load(classifier.model)(upright.crop(np.round(found["box"]).astype(int))).classes
+            alone = mobilenets.load(classifier.model)(upright.crop(found["box"])).classes
             assert found["classes"][0]["score"] == pytest.approx(alone[0].score, abs=0.02)
     assert "CLASS=MODEL" in cli("predict", onnx_detector, "turned.png", "--on-boxes", "dog=a.pt")[2]
 

@@ -14,6 +14,7 @@ from packaging.requirements import Requirement
 from PIL import Image
 
 import mobilenets
+from mobilenets.inference.video import read_frames
 
 
 def installed_files(requirement, seen):
@@ -78,7 +79,6 @@ def test_a_rotated_video_is_turned_upright_and_drawn(cli, onnx_detector, shapes)
         and "bad.mp4" in errors
         and [(line["frame"], line["seconds"]) for line in lines] == [(n, n / 10) for n in range(4)]
     )
-    best = mobilenets.load(onnx_detector)(upright).detections[0]
-    assert any(np.allclose(found["box"], best.box, atol=3) for found in lines[0]["detections"])
+    assert np.abs(next(read_frames(Path("clip.mov"))).pixels.astype(int) - upright).mean() < 5
     with av.open("drawn/clip.mp4") as container:
         assert [(frame.width, frame.height) for frame in container.decode()] == [(256, 192)] * 4

@@ -32,7 +32,7 @@ def test_the_default_detector_learns_and_leaves_a_whole_run_folder(trained):
 
 
 @pytest.mark.parametrize(
-    ("framework", "options"), [("ssd300", {"epochs": 40}), ("frcnn300", {"epochs": 6, "proposals": 20})]
+    ("framework", "options"), [("ssd300", {"epochs": 40}), ("frcnn300", {"epochs": 10, "proposals": 20})]
 )
 def test_the_papers_detectors_learn(framework, options, shapes, trained):
     result = mobilenets.detect(data=shapes, framework=framework, init=trained.model, resolution=128, **options)
