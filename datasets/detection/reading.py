@@ -9,6 +9,7 @@ from ...inference.pictures import PictureError, read_header
 from ...messages import UserError, some_of
 from ...options import FilePath, Unlabelled
 from ..cache import check_unreadable
+from ..memory import many_objects
 from ..names import note_lookalikes
 from ..notes import NoLabels, Notes
 from ..splits import BY_CONTENT, UNSPLIT, data_path, settle_splits
@@ -20,6 +21,7 @@ from .voc import read_voc
 from .yolo import find_yolo_settings, read_yolo
 
 
+@many_objects()
 def read_detection_set(data: FilePath, unlabelled: Unlabelled = "auto", *, tolerant: bool = False) -> DetectionSet:
     """`data` is the set's folder, or its one COCO or YAML file. `tolerant` skips any number of unreadable pictures."""
     path = data_path(data)
@@ -78,15 +80,18 @@ def _checked_pictures(annotated: AnnotatedSet, root: Path, notes: Notes, toleran
     splits: dict[str, list[Picture]] = defaultdict(list)
     problems = []
     for split, annotations in annotated.splits.items():
-        class_ids = annotated.split_class_ids.get(split, annotated.class_ids)
+        readable, headers = [], []
         for annotation in annotations:
             try:
-                header = read_header(annotation.path)
+                headers.append(read_header(annotation.path))
+                readable.append(annotation)
             except PictureError as error:
                 problems.append(str(error))
                 notes.add("Pictures that cannot be read, skipped", error)
-            else:
-                splits[split].append(repairer.picture(annotation, header, class_ids))
+        if readable:
+            splits[split] = repairer.pictures(
+                readable, headers, annotated.split_class_ids.get(split, annotated.class_ids)
+            )
     if not (tolerant and splits):
         check_unreadable(problems, sum(map(len, annotated.splits.values())))
     if not splits:

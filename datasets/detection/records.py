@@ -109,8 +109,11 @@ class DetectionSet:
 
     def box_counts(self, split: str) -> np.ndarray:
         """Counted boxes of each class."""
-        labels = [picture.labels[picture.counted] for picture in self.splits[split]]
-        return np.bincount(np.concatenate([np.zeros(0, int), *labels]), minlength=len(self.class_ids))
+        labels, crowd, difficult = (
+            np.concatenate([np.zeros(0, kind), *(getattr(picture, name) for picture in self.splits[split])])
+            for name, kind in (("labels", int), ("crowd", bool), ("difficult", bool))
+        )
+        return np.bincount(labels[~(crowd | difficult)], minlength=len(self.class_ids))
 
     def without(self, paths: Collection[object]) -> "DetectionSet":
         splits = {split: [p for p in pictures if p.path not in paths] for split, pictures in self.splits.items()}

@@ -1,6 +1,8 @@
 """Puts an annotation's boxes upright and inside their picture, and notes each change."""
 
+import itertools
 import math
+import os
 from pathlib import Path
 
 import numpy as np
@@ -32,43 +34,64 @@ class Repairer:
         self._root = root
         self._notes = notes
 
-    def picture(self, annotation: Annotation, header: Header, class_ids: dict[str, int]) -> Picture:
-        place = annotation.path.relative_to(self._root) if self._root in annotation.path.parents else annotation.path
-        labelled = annotation.boxes or []
+    def pictures(
+        self, annotations: list[Annotation], headers: list[Header], class_ids: dict[str, int]
+    ) -> list[Picture]:
+        """All their boxes are checked as one array, which each picture then has a slice of."""
+        labelled = [box for annotation in annotations for box in annotation.boxes or ()]
+        counts = np.array([len(annotation.boxes or ()) for annotation in annotations], int)
+        owners, starts = np.repeat(np.arange(len(counts)), counts), counts.cumsum() - counts
         boxes = np.array([box.corners for box in labelled], np.float64).reshape(-1, 4)
         boxes[~np.isfinite(boxes).all(1)] = 0
         swapped = (boxes[:, :2] > boxes[:, 2:]).any(1)
-        to_upright = self._frame(annotation, header, place)
-        limits = np.tile(header.size, 2)
-        boxes = transformed(boxes, np.eye(3) if to_upright is None else to_upright)
+        boxes = transformed(boxes, np.eye(3))
+        frames = [self._frame(*pair) for pair in zip(annotations, headers, strict=True)]
+        for start, count, frame in zip(starts, counts, frames, strict=True):
+            if frame is not None:
+                boxes[start : start + count] = transformed(boxes[start : start + count], frame)
+        limits = np.array([header.size * 2 for header in headers]).reshape(-1, 4)[owners]
         boxes *= limits if self._format == "YOLO" else 1
         inside = boxes.clip(0, limits)
         sides = inside[:, 2:] - inside[:, :2]
-        kept = (sides > 0).all(1)
-        clipped = (np.abs(inside - boxes) > ROUNDING_PIXELS).any(1)
-        self._notes.add("Boxes with swapped corners, reordered", place, (swapped & kept).sum())
-        self._notes.add("Boxes partly outside their picture, clipped", place, (clipped & kept).sum())
-        self._notes.add("Boxes with no area inside their picture, dropped", place, (~kept).sum())
-        self._notes.add("Boxes that are labelled twice, kept", place, len(labelled) - len(set(labelled)))
+        kept, clipped = (sides > 0).all(1), (np.abs(inside - boxes) > ROUNDING_PIXELS).any(1)
+        twice = [len(annotation.boxes or ()) - len(set(annotation.boxes or ())) for annotation in annotations]
+        for finding, guilty in {
+            "Boxes with swapped corners, reordered": owners[swapped & kept],
+            "Boxes partly outside their picture, clipped": owners[clipped & kept],
+            "Boxes with no area inside their picture, dropped": owners[~kept],
+            "Boxes that are labelled twice, kept": np.repeat(np.arange(len(counts)), np.array(twice, int)),
+        }.items():
+            self._notes.add_each(finding, (self._place(annotations[owner]) for owner in guilty))
         declared_areas = np.array([box.area or 0 for box in labelled], np.float64)
-        return Picture(
-            path=annotation.path,
-            id=annotation.id,
-            size=header.size,
-            boxes=inside[kept],
-            labels=np.array([self._labels[box.name] for box in labelled], np.int64)[kept],
-            crowd=np.array([box.crowd for box in labelled], bool)[kept],
-            difficult=np.array([box.difficult for box in labelled], bool)[kept],
-            areas=np.where(declared_areas > 0, declared_areas, sides.prod(1))[kept],
-            class_ids=class_ids,
-            to_upright=to_upright,
-        )
+        columns = {
+            "boxes": inside[kept],
+            "labels": np.array([self._labels[box.name] for box in labelled], np.int64)[kept],
+            "crowd": np.array([box.crowd for box in labelled], bool)[kept],
+            "difficult": np.array([box.difficult for box in labelled], bool)[kept],
+            "areas": np.where(declared_areas > 0, declared_areas, sides.prod(1))[kept],
+        }
+        spans = itertools.starmap(slice, itertools.pairwise(owners[kept].searchsorted(np.arange(len(counts) + 1))))
+        return [
+            Picture(
+                annotation.path,
+                annotation.id,
+                header.size,
+                **{name: column[span] for name, column in columns.items()},
+                class_ids=class_ids,
+                to_upright=frame,
+            )
+            for annotation, header, frame, span in zip(annotations, headers, frames, spans, strict=True)
+        ]
 
-    def _frame(self, annotation: Annotation, header: Header, place: Path) -> np.ndarray | None:
+    def _place(self, annotation: Annotation) -> str:
+        return str(annotation.path).removeprefix(f"{self._root}{os.sep}")
+
+    def _frame(self, annotation: Annotation, header: Header) -> np.ndarray | None:
         """The declared width and height tell which frame the boxes were drawn in."""
         declared, (width, height) = annotation.declared_size, header.size
         if declared is None or declared == header.size:
             return None
+        place = self._place(annotation)
         # COCO's size is binding, so the picture was resized after labelling. VOC's is often simply wrong.
         resizable = self._format == "COCO"
 

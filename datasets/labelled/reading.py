@@ -7,6 +7,7 @@ import numpy as np
 
 from ...messages import UserError
 from ...options import FilePath, Task, Unlabelled
+from ..memory import many_objects
 from ..notes import NoLabels
 from ..splits import BY_CONTENT, Division, data_path, settle_splits
 from .attributes import read_attributes
@@ -20,6 +21,7 @@ from .source import DataSource
 BY_PLACE = "No validation split was given, so the photos of some spots are held out as val"
 
 
+@many_objects()
 def read_labelled_set(
     task: Task | None,
     data: FilePath,

@@ -1,46 +1,48 @@
-"""COCO's box mAP, by faster-coco-eval. Never imports torch."""
+"""COCO's box mAP, by hotcoco. Never imports torch."""
 
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from faster_coco_eval import COCO, COCOeval_faster
+from hotcoco import COCO, COCOeval
 
-from ...datasets.detection.coco_file import read_annotations, read_results
+from ...datasets.detection.coco_file import CocoBox, CocoResult, read_annotations, read_results
 from ...messages import UserError, some_of
 
 NUMBERS = ("AP", "AP50", "AP75", "APs", "APm", "APl", "AR1", "AR10", "AR100", "ARs", "ARm", "ARl")
+# An area outside every size range.
+IGNORED = -1
 
 
-class TrueBox(NamedTuple):
-    picture: int
-    label: int
-    xywh: Sequence[float]
-    area: float
-    crowd: bool = False
-    difficult: bool = False
+class Columns(NamedTuple):
+    """A row for each box. Pictures and labels count from 0."""
+
+    pictures: np.ndarray
+    labels: np.ndarray
+    xywh: np.ndarray
 
 
-class FoundBox(NamedTuple):
-    picture: int
-    label: int
-    xywh: Sequence[float]
-    score: float
-
-
-def coco_map(truth: Iterable[TrueBox], found: Iterable[FoundBox], pictures: int, classes: list[str]) -> dict[str, Any]:
-    """The 12 numbers and each class's AP. Pictures and labels count from 0."""
-    # Ids count from 1 here, because the reference reads a match to id 0 as a miss. An area of -1 lies outside
-    # every size range, which makes a box count neither for nor against.
-    true_rows = [_row(box) | {"area": -1 if box.difficult else box.area, "iscrowd": int(box.crowd)} for box in truth]
-    found_rows = [_row(box) | {"area": box.xywh[2] * box.xywh[3], "iscrowd": 0, "score": box.score} for box in found]
-    indexes = (_index(rows, pictures, len(classes)) for rows in (true_rows, found_rows))
-    evaluation = COCOeval_faster(*indexes, "bbox", print_function=lambda *_: None)
+def coco_map(
+    truth: Columns,
+    areas: np.ndarray,
+    crowd: np.ndarray,
+    found: Columns,
+    scores: np.ndarray,
+    pictures: int,
+    classes: list[str],
+) -> dict[str, Any]:
+    """The 12 numbers and each class's AP. A true box with an area of IGNORED counts neither for nor against."""
+    # Ids count from 1 here, because the reference reads a match to id 0 as a miss.
+    images = [{"id": number + 1, "file_name": "", "width": 0, "height": 0} for number in range(pictures)]
+    categories = [{"id": number + 1, "name": str(number)} for number in range(len(classes))]
+    columns = {"image_ids": truth.pictures + 1, "category_ids": truth.labels + 1, "boxes": truth.xywh}
+    known = COCO.from_arrays(images, categories, **columns, area=areas, iscrowd=crowd)
+    results = known.load_res(np.column_stack([found.pictures + 1, found.xywh, scores, found.labels + 1]))
+    evaluation = COCOeval(known, results, "bbox")
     evaluation.evaluate()
     evaluation.accumulate()
     # (IoU, recall, class, size, most detections) and (IoU, class, size, most detections)
-    precision, recall = evaluation.eval["precision"][..., -1], evaluation.eval["recall"]
+    precision, recall = np.asarray(evaluation.eval["precision"])[..., -1], np.asarray(evaluation.eval["recall"])
     parts = [
         precision[..., 0],
         precision[0, ..., 0],
@@ -48,9 +50,7 @@ def coco_map(truth: Iterable[TrueBox], found: Iterable[FoundBox], pictures: int,
         *(precision[..., size] for size in (1, 2, 3)),
     ]
     parts += [*(recall[:, :, 0, most] for most in (0, 1, 2)), *(recall[:, :, size, -1] for size in (1, 2, 3))]
-    counts = np.bincount(
-        [row["category_id"] - 1 for row in true_rows if row["area"] >= 0 and not row["iscrowd"]], minlength=len(classes)
-    )
+    counts = np.bincount(truth.labels[(areas != IGNORED) & ~crowd], minlength=len(classes))
     per_class = {
         name: {"AP": _mean(precision[:, :, label, 0]), "AP50": _mean(precision[0, :, label, 0]), "boxes": int(count)}
         for label, (name, count) in enumerate(zip(classes, counts, strict=True))
@@ -74,32 +74,25 @@ def score_results_file(results_path: Path, annotations_path: Path) -> dict[str, 
                 f"{results_path} has {what} ids that {annotations_path} lacks: {some_of(sorted(unknown))}. "
                 "Results must carry the data set's own ids."
             )
-    truth = [
-        TrueBox(
-            pictures[str(box.image_id)],
-            labels[box.category_id],
-            box.bbox,
-            box.bbox[2] * box.bbox[3] if box.area is None else box.area,
-            bool(box.iscrowd),
+
+    def columns(boxes: list[CocoBox] | list[CocoResult]) -> Columns:
+        places = np.array([pictures[str(box.image_id)] for box in boxes], int)
+        return Columns(
+            places,
+            np.array([labels[box.category_id] for box in boxes], int),
+            np.array([box.bbox for box in boxes]).reshape(-1, 4),
         )
-        for box in annotations.annotations or ()
-        if str(box.image_id) in pictures and box.category_id in labels
+
+    truth = [
+        box for box in annotations.annotations or () if str(box.image_id) in pictures and box.category_id in labels
     ]
-    found = [FoundBox(pictures[str(box.image_id)], labels[box.category_id], box.bbox, box.score) for box in results]
+    areas = np.array([box.bbox[2] * box.bbox[3] if box.area is None else box.area for box in truth], float)
+    crowd, scores = np.array([bool(box.iscrowd) for box in truth], bool), np.array([box.score for box in results])
     repeated = {name for name in names.values() if list(names.values()).count(name) > 1}
     classes = [f"{name} ({class_id})" if name in repeated else name for class_id, name in names.items()]
-    return coco_map(truth, found, len(pictures), classes) | {"pictures": len(pictures)}
-
-
-def _row(box: TrueBox | FoundBox) -> dict[str, Any]:
-    return {"image_id": box.picture + 1, "category_id": box.label + 1, "bbox": list(box.xywh)}
-
-
-def _index(rows: list[dict[str, Any]], pictures: int, classes: int) -> COCO:
-    for number, row in enumerate(rows, start=1):
-        row["id"] = number
-    images, categories = ([{"id": number + 1} for number in range(count)] for count in (pictures, classes))
-    return COCO({"images": images, "categories": categories, "annotations": rows}, print_function=lambda *_: None)
+    return coco_map(columns(truth), areas, crowd, columns(results), scores, len(pictures), classes) | {
+        "pictures": len(pictures)
+    }
 
 
 def _mean(values: np.ndarray) -> float | None:

@@ -16,7 +16,7 @@ from ...inference.network import LOWEST_THRESHOLD, Network
 from ...inference.results import Boxes
 from ..answers import answered
 from .baseline import constant_guess
-from .coco_map import FoundBox, TrueBox, coco_map
+from .coco_map import IGNORED, Columns, coco_map
 from .threshold import Outcomes
 
 COCO_MOST_BOXES = 100
@@ -41,17 +41,19 @@ class BoxFindings:
         return [boxes.where(slice(COCO_MOST_BOXES)) for boxes in self.boxes]
 
     def headline(self) -> dict[str, Any]:
-        truth = (
-            TrueBox(index, *row)
-            for index, picture in enumerate(self.pictures)
-            for row in _rows(picture.labels, _xywh(picture.boxes), picture.areas, picture.crowd, picture.difficult)
+        def joined(parts: Sequence[Any], name: str) -> np.ndarray:
+            return np.concatenate([getattr(part, name) for part in parts])
+
+        def columns(parts: Sequence[Any], corners: str) -> Columns:
+            owners = np.repeat(np.arange(len(parts)), [len(part.labels) for part in parts])
+            return Columns(owners, joined(parts, "labels"), _xywh(joined(parts, corners)))
+
+        truth, found = self.pictures, self._coco_boxes()
+        areas = np.where(joined(truth, "difficult"), IGNORED, joined(truth, "areas"))
+        scored = columns(found, "corners"), joined(found, "scores")
+        return coco_map(
+            columns(truth, "boxes"), areas, joined(truth, "crowd"), *scored, len(truth), self.dataset.classes
         )
-        found = (
-            FoundBox(index, *row)
-            for index, boxes in enumerate(self._coco_boxes())
-            for row in _rows(boxes.labels, _xywh(boxes.corners), boxes.scores)
-        )
-        return coco_map(truth, found, len(self.pictures), self.dataset.classes)
 
     def metrics(self) -> dict[str, Any]:
         scores = self.headline()
