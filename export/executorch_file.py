@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ..messages import needs
 from .graph import Converter, Graph, quietly
-from .layers import Layer, Role, inner_layers
+from .layers import SMALLEST_WEIGHT, Layer, Role, inner_layers
 
 BETWEEN_CONVOLUTIONS = ("aten.add", "aten.relu", "aten.hardtanh")
 
@@ -20,13 +20,15 @@ class _InOrder(nn.Module):
 
     def __init__(self, graph: Graph) -> None:
         super().__init__()
-        self.graph = graph
+        self.named = graph  # torch.export keeps the name `graph` for itself
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        return tuple(output.contiguous() for output in self.graph(pixels).values())
+        return tuple(output.contiguous() for output in self.named(pixels).values())
 
 
 class ExecuTorchConverter(Converter):
+    ladder = (14, None)  # each takes most of a minute to lower
+
     def in_float(self) -> bytes:
         return self.with_archive(self._lowered(_InOrder(self.graph)), int8=False)
 
@@ -75,5 +77,8 @@ def _layer(node: Any) -> Layer:
 
 
 def _is_thin(node: Any) -> bool:
-    """A convolution with too few weights to be worth shrinking."""
-    return str(node.target).startswith("aten.conv2d") and node.args[1].meta["val"].shape[1] < 32
+    """A convolution that is depthwise, or has too few weights to be worth shrinking."""
+    if not str(node.target).startswith("aten.conv2d"):
+        return False
+    weight = node.args[1].meta["val"]
+    return weight.shape[1] == 1 or weight.numel() < SMALLEST_WEIGHT

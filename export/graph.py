@@ -3,10 +3,12 @@
 import contextlib
 import io
 import logging
+import os
 import warnings
 import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -17,6 +19,8 @@ from ..backbone.cost import Cost
 from ..engine.model import Model
 from ..inference.description import OUTPUTS, Description
 from ..inference.runtimes import DESCRIPTION_FILE
+
+STANDARD_ERROR = 2
 
 
 class Graph(nn.Module):
@@ -44,6 +48,9 @@ class Graph(nn.Module):
 class Converter(ABC):
     """Makes one format's files of a model."""
 
+    # Early layers suffer most from quantising, and hold few of the weights. Each rung keeps more of them in float.
+    ladder: tuple[int | None, ...] = (0, 5, 14, 26, None)
+
     def __init__(self, model: Model, *, nms: bool, cost: Cost | None = None) -> None:
         """`cost` is that of the model before its batch norms were folded."""
         self.graph, self.example, cost = Graph(model).eval(), model.blank_input(), cost or model.cost()
@@ -56,7 +63,7 @@ class Converter(ABC):
 
     @abstractmethod
     def in_int8(self, calibration: Sequence[np.ndarray], float_layers: int | None) -> bytes:
-        """The first `float_layers` convolutions compute in float. With None all do, and only the weights are 8-bit."""
+        """The first `float_layers` convolutions compute in float. With None, no layer has a calibrated scale."""
 
     def described(self, int8: bool) -> Description:
         return msgspec.structs.replace(self.description, int8=int8)
@@ -76,9 +83,11 @@ class Converter(ABC):
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
     """Converters report every pass of their own."""
-    level = logging.root.manager.disable
+    level, errors = logging.root.manager.disable, os.dup(STANDARD_ERROR)
     logging.disable(logging.ERROR)
     try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), STANDARD_ERROR)  # for their compiled parts
         with (
             warnings.catch_warnings(action="ignore"),
             contextlib.redirect_stdout(io.StringIO()),
@@ -86,4 +95,6 @@ def quietly() -> Iterator[None]:
         ):
             yield
     finally:
+        os.dup2(errors, STANDARD_ERROR)
+        os.close(errors)
         logging.disable(level)

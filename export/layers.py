@@ -5,6 +5,8 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 Role = Enum("Role", "CONV BETWEEN OTHER")
+# Outside the INT8 layers, weights are stored in 8 bits from this many on.
+SMALLEST_WEIGHT = 2048
 
 
 class Layer(NamedTuple):

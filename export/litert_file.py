@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +12,16 @@ from ..inference.network import cores
 from ..inference.runtimes import INPUT
 from ..messages import needs
 from .graph import Converter, quietly
-from .layers import Layer, Role, inner_layers
+from .layers import SMALLEST_WEIGHT, Layer, Role, inner_layers
 
 CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
 BETWEEN_CONVOLUTIONS = ("ADD", "PAD", "RESIZE_NEAREST_NEIGHBOR")
+
+
+class _Operator(NamedTuple):
+    kind: str
+    output_name: str
+    weights: int
 
 
 class LiteRtConverter(Converter):
@@ -33,32 +40,30 @@ class LiteRtConverter(Converter):
             from ai_edge_quantizer import qtyping, quantizer
 
             job, kinds = quantizer.Quantizer(bytearray(self._converted)), qtyping.TFLOperationName
-            for kind in (kinds.CONV_2D, kinds.FULLY_CONNECTED):
-                job.add_weight_only_config(".*", kind, num_bits=8)
-            measured = None
-            if float_layers is not None:
-                for kind, tensor in self._inner_operators(float_layers):
-                    job.add_static_config(
-                        f"^{re.escape(tensor)};?$", kinds(kind), activation_num_bits=8, weight_num_bits=8
-                    )
-                measured = job.calibrate(
-                    {"serving_default": [{INPUT: pixels[None]} for pixels in calibration]}, num_threads=cores()
-                )
+            layers = self._layers()
+            inner = [] if float_layers is None else inner_layers(layers, float_layers)
+            for operator in (layer.handle for layer in layers):
+                scope = f"^{re.escape(operator.output_name)};?$"
+                if operator in inner:
+                    job.add_static_config(scope, kinds(operator.kind), activation_num_bits=8, weight_num_bits=8)
+                elif operator.weights >= SMALLEST_WEIGHT:  # with only its weights in 8 bits, a layer is far slower
+                    job.add_dynamic_config(scope, kinds(operator.kind), num_bits=8)
+            pictures = {"serving_default": [{INPUT: pixels[None]} for pixels in calibration]}
+            measured = job.calibrate(pictures, num_threads=cores()) if inner else None
             return self.with_archive(bytes(job.quantize(measured).quantized_model), int8=True)
 
-    def _inner_operators(self, float_layers: int) -> list[tuple[str, str]]:
-        """The kind and the output's name of each operator to quantise."""
+    def _layers(self) -> list[Layer]:
         from ai_edge_litert import schema_py_generated as schema
 
         model = schema.ModelT.InitFromPackedBuf(self._converted)
         names = {number: name for name, number in vars(schema.BuiltinOperator).items()}
-        graph, layers = model.subgraphs[0], []
-        for operator in graph.operators:
-            kind, output = (
-                names[model.operatorCodes[operator.opcodeIndex].builtinCode],
-                graph.tensors[operator.outputs[0]],
-            )
+        tensors, layers = model.subgraphs[0].tensors, []
+        for node in model.subgraphs[0].operators:
+            kind, output = names[model.operatorCodes[node.opcodeIndex].builtinCode], tensors[node.outputs[0]]
             role = Role.CONV if kind in CONVOLUTIONS else Role.BETWEEN if kind in BETWEEN_CONVOLUTIONS else Role.OTHER
             cells = math.prod(output.shape[1:3]) if output.shape is not None and len(output.shape) == 4 else 0
-            layers.append(Layer((kind, output.name.decode()), role, list(operator.inputs), operator.outputs[0], cells))
-        return inner_layers(layers, float_layers)
+            weights = math.prod(tensors[node.inputs[1]].shape) if kind in ("CONV_2D", "FULLY_CONNECTED") else 0
+            layers.append(
+                Layer(_Operator(kind, output.name.decode(), weights), role, list(node.inputs), node.outputs[0], cells)
+            )
+        return layers

@@ -10,10 +10,9 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from ..inference.runtimes import INPUT, onnx_runtime
-from .layers import Layer, Role, inner_layers
+from .layers import SMALLEST_WEIGHT, Layer, Role, inner_layers
 
 QUANTISED_KINDS = ("Conv", "Add", "Relu", "Clip", "Resize", "Pad")
-SMALLEST_WEIGHT = 2048
 
 
 def quantised(model: onnx.ModelProto, calibration: Sequence[np.ndarray], float_layers: int) -> onnx.ModelProto:

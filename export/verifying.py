@@ -9,7 +9,7 @@ from ..engine.model import Model
 from ..engine.network import TorchNetwork
 from ..inference.agreement import agreement, drift
 from ..inference.exported import ExportedNetwork
-from ..inference.network import FAINTEST_SCORE, Network
+from ..inference.network import LOWEST_THRESHOLD, Network
 from ..inference.pictures import PictureError, Source
 from ..messages import UserError, say
 from ..options import ExportFormat
@@ -19,8 +19,6 @@ from .graph import Converter
 # Rounding alone stays far below this.
 FLOAT_DRIFT = 0.01
 CALIBRATION_PICTURES, TRIAL_PICTURES = 48, 64
-# Early layers suffer most from quantising, and hold few of the weights. Each rung keeps more of them in float.
-LADDER = (0, 5, 14, 26, None)
 # The drift on training pictures that a rung may have, in units of the tolerance.
 DRIFT_ALLOWED = {"detect": 4.5, "classify": 2.5, "geolocate": 2.5, "attributes": 1.0, "embed": 6.0}
 
@@ -78,10 +76,13 @@ def int8_file(
         loaded = map(trained.load, sample[: CALIBRATION_PICTURES // len(training) + 1])
         calibration += [item[0] for item in loaded if not isinstance(item, PictureError)]
         trials[name] = sample[-TRIAL_PICTURES:]
-    reference, converter = Reference(trained, trials), new_converter(equalised(trained.model, calibration))
-    for float_layers in LADDER:
+    reference, converter = (
+        Reference(TorchNetwork(trained.model, LOWEST_THRESHOLD), trials),
+        new_converter(equalised(trained.model, calibration)),
+    )
+    for float_layers in converter.ladder:
         content = converter.in_int8(calibration, float_layers)
-        compared = reference.compare(ExportedNetwork(content, format, FAINTEST_SCORE))
+        compared = reference.compare(ExportedNetwork(content, format, LOWEST_THRESHOLD))
         worst = max(part.drift / DRIFT_ALLOWED[heads[name].task] for name, part in compared.items())
         say(
             f"INT8 with {rung_name(float_layers)}: scores on training pictures move by {max(part.drift for part in compared.values()):.3f}."
@@ -93,5 +94,5 @@ def int8_file(
 
 def rung_name(float_layers: int | None) -> str:
     if float_layers is None:
-        return "8-bit weights and float arithmetic"
+        return "8-bit weights and no calibrated layer"
     return f"the first {float_layers} convolutions in float" if float_layers else "all inner layers"
