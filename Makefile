@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+EXTRAS ?= dev
 
 .PHONY: demo test install lint
 
@@ -7,7 +8,7 @@ demo: install
 	$(VENV)/bin/python run.py detect --framework ssd300
 
 test: install
-	$(VENV)/bin/pytest
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2
 
 lint: install
 	$(VENV)/bin/ruff check .
@@ -22,5 +23,5 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml setup.py
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --editable ".[dev]" $(PIP_ARGS)
+	$(VENV)/bin/python -m pip install --editable ".[$(EXTRAS)]" $(PIP_ARGS)
 	touch $@

@@ -72,10 +72,12 @@ def settle_splits(
     divide: Callable[[np.ndarray], Division] | None = None,
     *,
     hold_out: bool = True,
+    sampling: bool = True,
 ) -> tuple[dict[str, np.ndarray], bool]:
     """The indices of train, val and test, with no picture of one in another, and whether val was made here.
 
-    `divide` splits the training indices where there is no val. By default that is done by content.
+    `divide` splits the training indices where there is no val. By default that is done by content. Without
+    `sampling`, even a large set is compared and divided in full.
     """
 
     def short(indices: np.ndarray) -> Iterable[str]:
@@ -84,7 +86,7 @@ def settle_splits(
     train = np.concatenate([np.flatnonzero(named == "train"), np.flatnonzero(named == UNSPLIT)])
     held_out = {split: np.flatnonzero(named == split) for split in ("val", "test")}
     for split, indices in held_out.items():
-        repeated = _repeated(files[train], files[indices])
+        repeated = _repeated(files[train], files[indices], sampling)
         if len(train) and repeated.all():
             notes.add("Splits that repeat all training pictures, not used", split)
             held_out[split] = indices[:0]
@@ -93,7 +95,12 @@ def settle_splits(
         train = train[~repeated]
     made = hold_out and len(train) > 1 and not len(held_out["val"])
     if made:
-        in_train, in_val, stable = divide(train) if divide else _split_a_sample(files[train], root, notes)
+        if divide:
+            in_train, in_val, stable = divide(train)
+        elif sampling and len(train) > MOST_DIVIDED:
+            in_train, in_val, stable = _split_a_sample(files[train], root, notes)
+        else:
+            in_train, in_val, stable = split_by_content(files[train].tolist())
         notes.add("Sets too small or too uniform for a fixed split, which may change as they grow", root, not stable)
         fate = (
             "Photos taken at a held-out spot, not trained on"
@@ -105,15 +112,13 @@ def settle_splits(
     return {split: indices for split, indices in ({"train": train} | held_out).items() if len(indices)}, made
 
 
-def _repeated(files: np.ndarray, others: np.ndarray) -> np.ndarray:
-    if len(files) <= MOST_COMPARED:
+def _repeated(files: np.ndarray, others: np.ndarray, sampling: bool = True) -> np.ndarray:
+    if len(files) <= MOST_COMPARED or not sampling:
         return np.array(also_in(files.tolist(), others.tolist()), bool)
     return np.fromiter(map(set(others.tolist()).__contains__, files.tolist()), bool)
 
 
 def _split_a_sample(files: np.ndarray, root: Path, notes: Notes) -> Division:
-    if len(files) <= MOST_DIVIDED:
-        return split_by_content(files.tolist())
     notes.add(
         f"Sets of over {MOST_DIVIDED:,} pictures, whose val is a fifth of a sample and changes as they grow", root
     )

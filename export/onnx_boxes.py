@@ -37,7 +37,7 @@ def append_nms(graph: onnx.GraphProto, about: Description, name: str) -> None:
     )
     all_scores = node("Transpose", f"{scores}/all", perm=[2, 0, 1] if by_class else [0, 2, 1])
     limits = (
-        constant([shape[1]]),
+        constant([shape[1]], called=f"{name}_most_a_class"),
         constant([head.nms_overlap], np.float32),
         constant([head.threshold], np.float32, f"{name}_threshold"),
     )

@@ -14,7 +14,7 @@ from ..messages import UserError, needs
 from ..options import ExportFormat, FilePath
 from . import runtimes
 from .description import EXPORT_FORMAT_VERSION, Description, chosen_heads
-from .network import Network, cores, in_order
+from .network import LOWEST_THRESHOLD, Network, cores, in_order
 from .overlaps import suppress
 from .pictures import PictureError, Source
 from .results import Answers, Boxes
@@ -22,6 +22,7 @@ from .results import Answers, Boxes
 SUFFIXES: dict[str, ExportFormat] = {".onnx": "onnx", ".tflite": "litert", ".pte": "executorch"}
 RUNTIME_NAMES = {"onnx": "ONNX Runtime", "litert": "LiteRT", "executorch": "ExecuTorch"}
 MAX_FILE_BYTES = 2 << 30
+MOST_FAINT_A_CLASS = 300
 
 
 def format_of(path: FilePath) -> ExportFormat | None:
@@ -75,8 +76,12 @@ class ExportedNetwork(Network):
             )
 
     def _onnx_run(self, threads: int) -> runtimes.Run:
-        thresholds = {f"{name}_threshold": value for name, value in self._thresholds.items() if self._whole.nms}
-        session = runtimes.onnx_session(self._content, threads, thresholds)
+        constants = {}
+        for name, threshold in self._thresholds.items() if self._whole.nms else ():
+            constants[f"{name}_threshold"] = np.array([threshold], np.float32)
+            if threshold < LOWEST_THRESHOLD:  # NMS of every faint box would take a hundred times as long
+                constants[f"{name}_most_a_class"] = np.array([MOST_FAINT_A_CLASS])
+        session = runtimes.onnx_session(self._content, threads, constants)
         return lambda pixels: session.run(self._tensors, {runtimes.INPUT: pixels})
 
     @cached_property

@@ -1,27 +1,42 @@
 """Box overlaps and NMS in NumPy, for files that are run without torch."""
 
+from typing import Any
+
 import numpy as np
 
+from .network import LOWEST_THRESHOLD
 from .results import Boxes
+
+FAINT_CANDIDATES, MOST_CANDIDATES = 2000, 30_000
+ROWS_AT_ONCE = 256
 
 
 def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """IoU of corners on the last axis; other axes broadcast."""
-    shared = np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(first[..., :2], second[..., :2])
-    area = shared.clip(min=0).prod(-1)
-    areas = sum((boxes[..., 2:] - boxes[..., :2]).prod(-1) for boxes in (first, second))
-    return area / np.maximum(areas - area, 1e-12)
+    # One coordinate at a time: a last axis of two or four does not vectorise.
+    (left, top, right, bottom), (x0, y0, x1, y1) = np.moveaxis(first, -1, 0), np.moveaxis(second, -1, 0)
+    width = np.maximum(np.minimum(right, x1) - np.maximum(left, x0), 0)
+    shared = width * np.maximum(np.minimum(bottom, y1) - np.maximum(top, y0), 0)
+    return shared / np.maximum((right - left) * (bottom - top) + (x1 - x0) * (y1 - y0) - shared, 1e-12)
+
+
+def candidate_count(scores: Any) -> int:
+    """How many of a picture's best scores go into NMS. Faint ones only fill up to a fixed number."""
+    return min(max(int((scores >= LOWEST_THRESHOLD).sum()), FAINT_CANDIDATES), MOST_CANDIDATES)
 
 
 def suppress(boxes: np.ndarray, scores: np.ndarray, least_score: float, overlap: float) -> Boxes:
     """NMS by class: boxes (n, 4) or (n, classes, 4), and scores (n, classes)."""
-    places, labels = np.nonzero(scores > least_score)
-    corners = boxes[places] if boxes.ndim == 2 else boxes[places, labels]
-    found = Boxes(corners, scores[places, labels], labels).where(np.argsort(-scores[places, labels], kind="stable"))
-    kept = np.zeros(len(labels), bool)
-    for label in np.unique(labels):
-        waiting = np.flatnonzero(found.labels == label)
-        while len(waiting):
-            kept[waiting[0]] = True
-            waiting = waiting[1:][overlaps(found.corners[waiting[0]], found.corners[waiting[1:]]) <= overlap]
+    places, labels = np.divmod(np.flatnonzero(scores > least_score), scores.shape[1])
+    found = Boxes(boxes[places] if boxes.ndim == 2 else boxes[places, labels], scores[places, labels], labels)
+    found = found.where(np.argsort(-found.scores, kind="stable")[: candidate_count(found.scores)])
+    kept = (found.corners[:, 2:] > found.corners[:, :2]).all(1)
+    for label in np.unique(found.labels):
+        own = np.flatnonzero(found.labels == label)
+        for start in range(0, len(own), ROWS_AT_ONCE):
+            rows, rest = own[start : start + ROWS_AT_ONCE], own[start:]
+            covers = np.triu(overlaps(found.corners[rows, None], found.corners[rest]) > overlap, 1)
+            for row in np.flatnonzero(covers.any(1)):
+                if kept[rows[row]]:
+                    kept[rest[covers[row]]] = False
     return found.where(kept)

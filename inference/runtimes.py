@@ -27,7 +27,7 @@ def onnx_runtime() -> Any:
     return onnxruntime
 
 
-def onnx_session(model: bytes | Path, threads: int = 0, constants: dict[str, float] | None = None) -> Any:
+def onnx_session(model: bytes | Path, threads: int = 0, constants: dict[str, np.ndarray] | None = None) -> Any:
     """`constants` replace initialisers of the file."""
     onnxruntime = onnx_runtime()
     settings = onnxruntime.SessionOptions()
@@ -35,10 +35,7 @@ def onnx_session(model: bytes | Path, threads: int = 0, constants: dict[str, flo
     settings.intra_op_num_threads = threads or (cores() if cores() < (os.cpu_count() or 1) else 0)
     # Between runs, spinning threads would take the cores from decoding.
     settings.add_session_config_entry("session.force_spinning_stop", "1")
-    values = {
-        name: onnxruntime.OrtValue.ortvalue_from_numpy(np.array([value], np.float32))
-        for name, value in (constants or {}).items()
-    }
+    values = {name: onnxruntime.OrtValue.ortvalue_from_numpy(value) for name, value in (constants or {}).items()}
     for name, value in values.items():
         settings.add_initializer(name, value)
     session = onnxruntime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])

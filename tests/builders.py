@@ -99,3 +99,34 @@ class Trap:
 
     def __reduce__(self):
         return Path("sprung").touch, ()
+
+
+def tiny_detr(folder, labels):
+    """A transformers detector that finds only its last class."""
+    import torch
+    import transformers
+
+    backbone = transformers.ResNetConfig(
+        embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_features=["stage4"]
+    )
+    sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 8, "decoder_ffn_dim": 8}
+    torch.manual_seed(0)
+    settings = transformers.DetrConfig(
+        backbone_config=backbone, id2label=dict(enumerate(labels)), num_queries=5, **sizes
+    )
+    model = transformers.DetrForObjectDetection(settings)
+    model.class_labels_classifier.bias.data[-2] = 20
+    model.save_pretrained(folder)
+    transformers.DetrImageProcessor(size={"shortest_edge": 64, "longest_edge": 96}).save_pretrained(folder)
+
+
+def video(path, still):
+    """Four frames of one picture, at ten a second."""
+    import av
+
+    image = Image.open(still)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mpeg4", rate=10, width=image.width, height=image.height, bit_rate=10**7)
+        for _ in range(4):
+            container.mux(stream.encode(av.VideoFrame.from_image(image)))
+        container.mux(stream.encode())

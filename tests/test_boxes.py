@@ -12,6 +12,7 @@ from torchvision.ops import box_iou, roi_align
 from mobilenets.datasets.detection.batches import Augmentation, paste
 from mobilenets.datasets.detection.records import Picture
 from mobilenets.datasets.detection.repair import UPRIGHT_FROM_STORED, transformed
+from mobilenets.inference import overlaps
 from mobilenets.tasks.detection.boxes import anchor_grid, decode, encode, iou, suppress
 from mobilenets.tasks.detection.cropping import crop
 
@@ -88,3 +89,15 @@ def test_an_augmented_box_still_fits_its_object(seed, ssd_crop, tile_shape, magn
         np.testing.assert_allclose(rows[0, :4], [x.min(), y.min(), x.max() + 1, y.max() + 1], atol=1.01)
     else:
         assert len(x) <= 2 * max(tile_shape) and (not len(rows) or min(rows[0, 2:4] - rows[0, :2]) < 2)
+
+
+@given(st.integers(0, 10_000), st.integers(1, 600))
+def test_nms_without_torch_keeps_the_same_boxes(seed, count):
+    random = np.random.default_rng(seed)
+    starts = random.random((count, 2))
+    corners, scores = np.hstack([starts, starts + random.uniform(0, 0.4, (count, 2))]), random.random((count, 2))
+    ours = overlaps.suppress(corners, scores, 0.1, 0.5)
+    tensors = torch.from_numpy(corners)[:, None], torch.from_numpy(scores)
+    theirs = suppress(*tensors, least_score=0.1, overlap=0.5, candidates=2 * count, most=None)
+    for own, expected in zip(ours, theirs, strict=True):
+        np.testing.assert_array_equal(own, expected)

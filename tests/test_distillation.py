@@ -10,7 +10,7 @@ import safetensors.torch
 import timm
 import torch
 import torchvision
-from builders import TINY, Trap, picture, text
+from builders import TINY, Trap, picture, text, tiny_detr
 from torch import nn
 
 import mobilenets
@@ -211,17 +211,8 @@ def test_a_hub_folder_describes_itself():
 
 
 def test_a_transformers_detector_labels_by_its_own_names():
-    transformers = pytest.importorskip("transformers")
-    backbone = transformers.ResNetConfig(
-        embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_features=["stage4"]
-    )
-    sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 8, "decoder_ffn_dim": 8}
-    settings = transformers.DetrConfig(backbone_config=backbone, id2label={0: "N/A", 1: "cat", 2: "dog"}, **sizes)
-    torch.manual_seed(0)
-    model = transformers.DetrForObjectDetection(settings)
-    model.class_labels_classifier.bias.data = torch.tensor([0.0, 0, 20, 0])
-    model.save_pretrained("detr")
-    transformers.DetrImageProcessor(size={"shortest_edge": 64, "longest_edge": 96}).save_pretrained("detr")
+    pytest.importorskip("transformers")
+    tiny_detr("detr", ["N/A", "cat", "dog"])
     teacher = open_teacher(DistillOptions(teacher="detr"))
     boxes = teacher.network.run_one(picture("a.jpg", (300, 100)))[teacher.name]
     assert teacher.head.classes == ["cat", "dog"] and set(boxes.labels) == {1}

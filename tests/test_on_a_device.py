@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import ROOT, text
+from builders import ROOT, text, video
 from packaging.requirements import Requirement
 from PIL import Image
 
@@ -60,11 +60,8 @@ def test_a_stream_holds_only_a_few_pictures(onnx_detector, trained):
 def test_a_rotated_video_is_turned_upright_and_drawn(cli, onnx_detector, shapes):
     av = pytest.importorskip("av")
     upright = Image.open(shapes / "val/val0001.jpg").resize((256, 192))
-    with av.open("clip.mov", "w") as container:
-        stream = container.add_stream("mpeg4", rate=10, width=192, height=256, bit_rate=10**7)
-        for _ in range(4):
-            container.mux(stream.encode(av.VideoFrame.from_image(upright.transpose(Image.Transpose.ROTATE_90))))
-        container.mux(stream.encode())
+    upright.transpose(Image.Transpose.ROTATE_90).save("turned.png")
+    video("clip.mov", "turned.png")
     # The track's matrix, as a phone writes it for a quarter turn clockwise.
     content = bytearray(Path("clip.mov").read_bytes())
     start = content.index(b"tkhd") + 44

@@ -103,5 +103,7 @@ def _settled(found: dict[str, list[Picture]], root: Path, notes: Notes) -> tuple
     train = list({picture.path: picture for picture in found["train"] + found[UNSPLIT]}.values())
     pictures = train + found["val"] + found["test"]
     named = np.repeat(["train", "val", "test"], [len(train), len(found["val"]), len(found["test"])])
-    chosen, made = settle_splits(np.array([picture.path for picture in pictures], object), named, root, notes)
+    chosen, made = settle_splits(
+        np.array([picture.path for picture in pictures], object), named, root, notes, sampling=False
+    )
     return {split: [pictures[index] for index in indices] for split, indices in chosen.items()}, made

@@ -10,13 +10,11 @@ from torch import Tensor, nn
 
 from ...engine.model import Head, Maps
 from ...inference.description import HeadDescription
-from ...inference.network import LOWEST_THRESHOLD
+from ...inference.overlaps import FAINT_CANDIDATES, candidate_count
 from ...inference.results import Boxes
 from .boxes import suppress
 
 STARTING_SCORE = 0.01
-# Before NMS: boxes below the lowest threshold only fill up to the first number.
-FAINT_CANDIDATES, MOST_CANDIDATES = 2000, 30_000
 
 
 class DetectionHead(Head):
@@ -45,13 +43,12 @@ class DetectionHead(Head):
     def answers(self, outputs: Sequence[Tensor], side: int, threshold: float | None, quick: bool) -> list[Any]:
         least, found = self.threshold if threshold is None else threshold, []
         for boxes, scores in zip(*outputs, strict=True):
-            count = int((scores >= LOWEST_THRESHOLD).sum().clamp(FAINT_CANDIDATES, MOST_CANDIDATES))
             boxes, scores, labels = suppress(
                 boxes.clamp(0, side),
                 scores,
                 least_score=least,
                 overlap=self.nms_overlap,
-                candidates=FAINT_CANDIDATES if quick else count,
+                candidates=FAINT_CANDIDATES if quick else candidate_count(scores),
                 most=None,
             )
             found.append(Boxes(boxes.double().numpy() / side, scores.numpy(), labels.numpy()))
