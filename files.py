@@ -1,8 +1,10 @@
 """Finding, reading and safely writing files."""
 
+import operator
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,6 +34,11 @@ def scan(root: Path) -> Iterator[tuple[str, list[str]]]:
 def walk(root: Path) -> Iterator[Path]:
     for folder, names in scan(root):
         yield from map(Path(folder).joinpath, names)
+
+
+def shared_start(first: tuple[str, ...], second: tuple[str, ...]) -> int:
+    """How many leading parts two paths have in common."""
+    return sum(1 for _ in takewhile(bool, map(operator.eq, first, second)))
 
 
 def read_text(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> str:

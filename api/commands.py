@@ -150,7 +150,7 @@ def load(
     weights: FilePath = "auto",
 ) -> Predictor:
     """A callable that takes a path, a PIL image, an RGB array or a list of them."""
-    given = dict(locals(), inputs=[])
+    given: dict[str, Any] = dict(locals(), inputs=[])
     from .predictor import Predictor
 
     return Predictor(build_options(PredictOptions, given))

@@ -136,7 +136,8 @@ def _check_float(compared: dict[str, Comparison], format: ExportFormat) -> None:
     for name, part in compared.items():
         if not part.drift <= FLOAT_DRIFT:
             raise UserError(
-                f"In {RUNTIME_NAMES[format]}, the scores of {name} differ from the trained model's by {part.drift:.3f}, "
+                f"In {RUNTIME_NAMES[format]}, the scores of {name} differ from the trained model's by "
+                f"{part.drift:.3f}, "
                 "so nothing was written. Try another --format."
             )
 

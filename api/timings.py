@@ -12,7 +12,7 @@ from ..inference.exported import ExportedNetwork, open_exported
 from ..inference.network import cores
 from ..inference.timing import latency_ms
 from ..messages import UserError, say
-from ..options import ProfileOptions
+from ..options import ProfileOptions, Task
 
 TIMINGS = "timings.json"
 MAX_TIMINGS_BYTES = 5 << 20
@@ -22,7 +22,7 @@ class Timing(msgspec.Struct):
     backbone: str
     width: float
     resolution: int
-    tasks: list[str]
+    tasks: list[Task]
     mult_adds: int
     parameters: int
     latency_ms: float

@@ -1,4 +1,4 @@
-"""`evaluate --results` beside pycocotools, from the two files to the 12 numbers: 5,000 pictures, 100 detections each."""
+"""`evaluate --results` beside pycocotools, from the files to the 12 numbers: 5,000 pictures, 100 detections each."""
 
 import contextlib
 import io

@@ -94,7 +94,8 @@ def show_profile(profile: dict[str, Any]) -> None:
         print()
     print(f"{profile['mult_adds'] / 1e6:,.0f} M mult-adds, {profile['parameters'] / 1e6:.2f} M parameters.")
     print(
-        f"{profile['latency_ms']:.1f} ms a picture in {profile['runtime']} on {counted(profile['threads'], 'CPU thread')}."
+        f"{profile['latency_ms']:.1f} ms a picture in {profile['runtime']} on "
+        f"{counted(profile['threads'], 'CPU thread')}."
     )
 
 

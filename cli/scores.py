@@ -68,7 +68,8 @@ def _print_headline(scores: dict[str, Any]) -> None:
     print_table([_place(scores), *(TITLES.get(key, key.replace("_", " ")) for key in keys)], rows)
     if scores.get("false_accept_rate"):
         print(
-            f"True accepts at a false-accept rate of {scores['false_accept_rate']:g}: {figure(scores['true_accept_rate'])}"
+            f"True accepts at a false-accept rate of {scores['false_accept_rate']:g}: "
+            f"{figure(scores['true_accept_rate'])}"
         )
 
 

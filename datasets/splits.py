@@ -26,7 +26,10 @@ SPLIT_WORDS = {
     "testing": "test",
 }
 VALIDATION_SHARE = 0.2
-BY_CONTENT = f"No validation split was given, so about {VALIDATION_SHARE:.0%} of the pictures are held out as val, chosen by their content"
+BY_CONTENT = (
+    f"No validation split was given, so about {VALIDATION_SHARE:.0%} of the pictures are held out as val, "
+    "chosen by their content"
+)
 # From this many pictures on, a validation share outside these bounds means that they all look much alike.
 ENOUGH_TO_JUDGE, USABLE_SHARES = 50, (0.04, 0.45)
 # Of a larger set, only a sample of this size is decoded and divided.

@@ -32,7 +32,7 @@ class Graph(nn.Module):
         self.description = model.description()
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for name, outputs in self.model(pixels).items():
             task = self.description.heads[name].task
             if task == "detect":

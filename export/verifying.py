@@ -1,6 +1,6 @@
 """Runs a file beside the trained model, and picks the INT8 file to keep."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,7 +41,7 @@ def made_up_pictures() -> list[Source]:
 class Reference:
     """The trained model's answers for each head's pictures."""
 
-    def __init__(self, trained: Network, pictures: dict[str, Sequence[Source]]) -> None:
+    def __init__(self, trained: Network, pictures: Mapping[str, Sequence[Source]]) -> None:
         self._heads, self._pictures = trained.description.heads, pictures
         self._answers = self._answers_of(trained)
 
@@ -84,9 +84,8 @@ def int8_file(
         content = converter.in_int8(calibration, float_layers)
         compared = reference.compare(ExportedNetwork(content, format, LOWEST_THRESHOLD))
         worst = max(part.drift / DRIFT_ALLOWED[heads[name].task] for name, part in compared.items())
-        say(
-            f"INT8 with {rung_name(float_layers)}: scores on training pictures move by {max(part.drift for part in compared.values()):.3f}."
-        )
+        moved = max(part.drift for part in compared.values())
+        say(f"INT8 with {rung_name(float_layers)}: scores on training pictures move by {moved:.3f}.")
         if worst <= tolerance:
             break
     return content, float_layers

@@ -30,7 +30,7 @@ def suppress(boxes: np.ndarray, scores: np.ndarray, least_score: float, overlap:
     places, labels = np.divmod(np.flatnonzero(scores > least_score), scores.shape[1])
     found = Boxes(boxes[places] if boxes.ndim == 2 else boxes[places, labels], scores[places, labels], labels)
     found = found.where(np.argsort(-found.scores, kind="stable")[: candidate_count(found.scores)])
-    kept = (found.corners[:, 2:] > found.corners[:, :2]).all(1)
+    kept = (found.corners[:, 2:] - found.corners[:, :2]).min(1) > 0
     for label in np.unique(found.labels):
         own = np.flatnonzero(found.labels == label)
         for start in range(0, len(own), ROWS_AT_ONCE):

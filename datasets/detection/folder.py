@@ -1,12 +1,10 @@
 """The files of a data set's folder, indexed so that labels can find their pictures."""
 
-import operator
 import os
 from collections import defaultdict
-from itertools import takewhile
 from pathlib import Path
 
-from ...files import walk
+from ...files import shared_start, walk
 from ...inference.pictures import is_picture
 from ..splits import UNSPLIT, split_named_in, split_of_folder
 
@@ -48,9 +46,9 @@ class Folder:
 
         def fit(path: Path) -> tuple[int, ...]:
             return (
-                _shared_start(path.parent.parts[::-1], wanted.parent.parts[::-1]),
+                shared_start(path.parent.parts[::-1], wanted.parent.parts[::-1]),
                 split != UNSPLIT and self.split_of(path) == split,
-                _shared_start(path.parent.parts, label_file.parent.parts),
+                shared_start(path.parent.parts, label_file.parent.parts),
                 path.name == wanted.name,
                 path.parent == label_file.parent or path.parent.name.lower() in ("jpegimages", "images"),
                 path.stem == wanted.stem,
@@ -58,7 +56,3 @@ class Folder:
 
         best = max(map(fit, candidates))
         return [path for path in candidates if fit(path) == best]
-
-
-def _shared_start(first: tuple[str, ...], second: tuple[str, ...]) -> int:
-    return sum(1 for _ in takewhile(bool, map(operator.eq, first, second)))

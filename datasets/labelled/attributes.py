@@ -78,7 +78,8 @@ def _columns(table: Table, source: DataSource) -> dict[str, np.ndarray]:
         if (odd := values == ODD).any():
             cells = (f"{cell!r} for {file}" for file, cell in table.cells[odd][:, [table.file_column, column]])
             raise UserError(
-                f"The column {name} of {table.path} holds {some_of(cells, 3)}. Write 1, 0 or nothing, or remove the column."
+                f"The column {name} of {table.path} holds {some_of(cells, 3)}. Write 1, 0 or nothing, or "
+                "remove the column."
             )
         columns[name] = values
     if all(any((values == no).any() for values in columns.values()) for no in (0, MINUS_ONE)):

@@ -32,8 +32,9 @@ def read_classes(source: DataSource) -> Found:
 def by_name(
     source: DataSource, format: str, files: Sequence[str] | np.ndarray, written: Sequence[str], splits: np.ndarray
 ) -> Found:
-    """Turns each picture's class, as written, into a number. `n02085620` and `n02085620-Chihuahua` carry WordNet ids."""
-    names, wordnet_ids = {}, {}
+    """Turns each picture's class, as written, into a number. It may start with a WordNet id: n02085620-Chihuahua."""
+    names: dict[str, str] = {}
+    wordnet_ids: dict[str, str] = {}
     for text in sorted(set(written)):
         names[text] = name = class_name(text)
         if match := WORDNET_NAME.fullmatch(name):
@@ -94,7 +95,7 @@ def _from_folders(source: DataSource, loose_labels: dict[str, str]) -> Found:
     files: list[str] = []
     written: list[str] = []
     splits: list[str] = []
-    loose = defaultdict(list)
+    loose: dict[str, list[str]] = defaultdict(list)
     for parts, pictures in folders.items():
         split = source.split_of(parts[:1]) if has_splits else own_split
         if len(parts) > has_splits and not (has_splits and split == UNSPLIT):

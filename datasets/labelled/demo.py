@@ -1,7 +1,7 @@
 """The demo sets: one coloured shape a picture, labelled by its kind, by a city for each kind, or by its looks."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,7 +64,7 @@ def _draw(root: Path, sizes: dict[str, int], pattern: str = "pictures/{split}{nu
             yield Drawn(file, split, shape, looks | {"reddish": colour.argmax() == 0})
 
 
-def _write_table(path: Path, rows: list[dict[str, object]]) -> None:
+def _write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...files import scan
+from ...files import scan, shared_start
 from ...inference.pictures import is_picture
 from ...messages import UserError, some_of
 from ..splits import UNSPLIT, split_named_in
@@ -60,9 +60,9 @@ def _closest(name: str, split: str, candidates: list[str], table: Path) -> str:
 
     def fit(candidate: str) -> tuple[int, bool, bool]:
         path = Path(candidate.lower())
-        shared = os.path.commonprefix([path.parent.parts[::-1], wanted.parent.parts[::-1]])
+        shared = shared_start(path.parent.parts[::-1], wanted.parent.parts[::-1])
         return (
-            len(shared),
+            shared,
             split != UNSPLIT and split_named_in(path.parent.parts[::-1]) == split,
             path.name == wanted.name,
         )

@@ -107,7 +107,7 @@ class LabelledSet:
 
     def remarks(self, most_places: int = 5) -> list[str]:
         """What a user should know before trusting a score."""
-        remarks = self.notes.lines(most_places) + [self.held_out or ""]
+        remarks = [*self.notes.lines(most_places), self.held_out or ""]
         if self.classes and "train" in self.splits:
             unseen = list(compress(self.classes, self.class_counts("train") == 0))
             remarks.append(f"Without a training picture: {some_of(unseen, most_places)}" if unseen else "")

@@ -63,7 +63,7 @@ class DataSource:
                     f"{self.path} needs {needs}. It has: {some_of(filter(None, table.header), 12) or 'no header'}."
                 )
             return [table]
-        tables = []
+        tables: list[Table] = []
         for path in self.near_files:
             if path.suffix.lower() in TABLE_SUFFIXES and not path.stem.lower().endswith(TEMPLATES):
                 try:

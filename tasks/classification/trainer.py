@@ -52,7 +52,8 @@ class ClassifierTrainer(PooledTrainer[ClassifyOptions]):
         if noisy:
             self.fingerprint += replace(dataset, splits={"noisy": noisy}).fingerprint(by_content=False)
             say(
-                f"The first {FIRST_STAGE_SHARE:.0%} of the run also has {counted(len(noisy), 'picture')} from --pretrain-on."
+                f"The first {FIRST_STAGE_SHARE:.0%} of the run also has {counted(len(noisy), 'picture')} "
+                "from --pretrain-on."
             )
         return dataset
 

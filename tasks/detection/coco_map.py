@@ -41,6 +41,7 @@ def coco_map(
     evaluation = COCOeval(known, results, "bbox")
     evaluation.evaluate()
     evaluation.accumulate()
+    assert evaluation.eval
     # (IoU, recall, class, size, most detections) and (IoU, class, size, most detections)
     precision, recall = np.asarray(evaluation.eval["precision"])[..., -1], np.asarray(evaluation.eval["recall"])
     parts = [

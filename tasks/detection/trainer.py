@@ -59,7 +59,8 @@ class DetectionTrainer(Trainer[DetectorOptions], Generic[DetectorOptions]):
             raise UserError("--proposals is for --framework frcnn300 and frcnn600.")
         if model.resize != "stretch" and model.heads.keys() - {self.name}:
             raise UserError(
-                f"{self.options.init} sees only a picture's middle, as --recipe paper trains it. A detector needs the whole."
+                f"{self.options.init} sees only a picture's middle, as --recipe paper trains it. A "
+                "detector needs the whole."
             )
         return names
 

@@ -30,7 +30,9 @@ NORMS = {
 }
 TASKS: dict[str, Task] = {"class": "classify", "attribute": "attributes", "embedding": "embed"}
 MISSING = {
-    "output": "--teacher-output (class-logits, class-probabilities, attribute-logits, attribute-probabilities or embedding)",
+    "output": (
+        "--teacher-output (class-logits, class-probabilities, attribute-logits, attribute-probabilities or embedding)"
+    ),
     "size": "--teacher-size (the input's side in pixels)",
     "norm": "--teacher-norm (imagenet, 0..1, -1..1, 0..255, or R,G,B/R,G,B)",
 }
@@ -156,8 +158,10 @@ def _named(task: Task, count: int, facts: Facts, options: DistillOptions) -> Hea
         names = list(map(str, range(count)))
     if not count == len(names) == len(set(names)):
         raise UserError(
-            f"{options.teacher} has {count:,} outputs, and {options.teacher_names or 'its settings'} has {len(names):,} names, "
-            f"{len(set(names)):,} of them different. Give --teacher-names a file with one name on a line, and no header."
+            f"{options.teacher} has {count:,} outputs, and {options.teacher_names or 'its settings'} has "
+            f"{len(names):,} names, "
+            f"{len(set(names)):,} of them different. Give --teacher-names a file with one name on a line, "
+            "and no header."
         )
     is_imagenet = names[-len(known) :] == list(known.values())
     return HeadDescription(task, names, wordnet_ids={name: id for id, name in known.items() if is_imagenet})

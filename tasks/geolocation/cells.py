@@ -27,8 +27,9 @@ def partition(places: np.ndarray, most: int | None = None, least: int | None = N
     least = least or min(MOST_LEAST, max(1, round(SPARSE_SHARE * most)))
     leaves = s2.leaf_ids(places)
     order = leaves.argsort()
-    leaves, kept = leaves[order], []
-    cells = np.arange(6, dtype=np.uint64) << 61 | s2.marker(0)
+    leaves = leaves[order]
+    kept: list[tuple[int, int, int]] = []
+    cells: np.ndarray = np.arange(6, dtype=np.uint64) << 61 | s2.marker(0)
     for level in range(DEEPEST_LEVEL + 1):
         marker = s2.marker(level)
         starts, ends = leaves.searchsorted(cells - marker), leaves.searchsorted(cells + marker)

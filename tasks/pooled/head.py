@@ -33,6 +33,7 @@ PUBLISHED = Layout(top=True, grids={})
 
 
 class PooledHead(Head):
+    top: nn.Module | None
     centre: Tensor
     scale: Tensor
 
@@ -76,8 +77,8 @@ class PooledHead(Head):
 
     @torch.no_grad()
     def _rebase(self, centre: Tensor, scale: Tensor) -> None:
-        self.linear.bias += self.linear.weight @ ((centre - self.centre) * self.scale)
-        self.linear.weight *= self.scale / scale
+        self.linear.bias.add_(self.linear.weight @ ((centre - self.centre) * self.scale))
+        self.linear.weight.mul_(self.scale / scale)
         self.centre.copy_(centre)
         self.scale.copy_(scale)
 

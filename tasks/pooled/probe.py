@@ -47,5 +47,5 @@ def fit_head(head: PooledHead, features: Tensor, loss: Callable[[Tensor], Tensor
 
     search.step(total)
     with torch.no_grad():
-        head.linear.weight += change
-        head.linear.bias += shift
+        head.linear.weight.add_(change)
+        head.linear.bias.add_(shift)
