@@ -58,8 +58,8 @@ class Run:
         if not self.options.resume:
             for path in self.files():
                 path.unlink(missing_ok=True)
-            write_atomically(self.folder / HISTORY, as_csv([]))
             write_atomically(self.folder / CONFIG, tomli_w.dumps(_stored(self.options)).encode())
+            write_atomically(self.folder / HISTORY, as_csv([]))
 
     def saved_state(self) -> dict[str, Any] | None:
         if not (self.folder / STATE).exists():

@@ -29,7 +29,7 @@ def box_agreement(first: Sequence[Boxes], second: Sequence[Boxes], first_least: 
     for ours, theirs in zip(first, second, strict=True):
         ours, theirs = ours.where(ours.scores >= first_least), theirs.where(theirs.scores >= second_least)
         same = _same_class_overlaps(ours, theirs) >= MATCH_IOU
-        matched += [*same.sum(0) > 0, *same.sum(1) > 0]
+        matched += np.concatenate([same.any(0), same.any(1)]).tolist()
     return float(np.mean(matched)) if matched else 1.0
 
 

@@ -130,3 +130,10 @@ def video(path, still):
         for _ in range(4):
             container.mux(stream.encode(av.VideoFrame.from_image(image)))
         container.mux(stream.encode())
+
+
+def leaves(value):
+    """The keys and values of nested JSON, as one list."""
+    if isinstance(value, dict):
+        return [leaf for key in sorted(value) for leaf in (key, *leaves(value[key]))]
+    return [leaf for part in value for leaf in leaves(part)] if isinstance(value, list | tuple) else [value]

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from builders import ROOT, TINY, picture, text
+from builders import ROOT, TINY, leaves, picture, text
 from PIL import Image
 
 import mobilenets
@@ -20,12 +20,6 @@ from mobilenets.export.onnx_file import OnnxConverter
 from mobilenets.tasks.blank import HeadPlan, blank_model
 
 STORED = ROOT / "tests/stored/version-1"
-
-
-def leaves(value):
-    if isinstance(value, dict):
-        return [leaf for key in sorted(value) for leaf in (key, *leaves(value[key]))]
-    return [leaf for part in value for leaf in leaves(part)] if isinstance(value, list | tuple) else [value]
 
 
 def assert_same_answers(first, second, pictures, **options):

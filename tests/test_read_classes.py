@@ -105,3 +105,8 @@ def test_a_cut_off_pairs_file_is_refused():
     text("set/pairs.txt", "10\t300\nA\t1\t2\nB\t1\t2\nA\t1\tB\t1\nA\t2\tB\t2\n")
     with pytest.raises(UserError, match="4 pairs, and its first line promises 6,000"):
         read_labelled_set("embed", "set")
+
+
+def test_a_table_of_something_else_does_not_hide_the_class_folders():
+    text("set/classes.csv", "id,name\n0,cat\n1,dog")
+    assert read("cat/a.jpg", "dog/b.jpg").format == "a folder a class"

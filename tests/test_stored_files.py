@@ -2,10 +2,11 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import ROOT
+from builders import ROOT, leaves
 
 import mobilenets
 
@@ -30,3 +31,10 @@ def test_a_version_1_run_resumes(capsys):
     shutil.copytree(VERSION_1, "stored")
     assert mobilenets.detect(out="stored/run", resume=True).model.exists()
     assert "Resuming at step 2 (50%)" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("file", ["classify.pt", "geolocate.pt", "attributes.pt", "embed.pt", "classify.onnx"])
+def test_a_version_1_model_of_each_task_gives_the_answers_it_gave(file):
+    expected = json.loads((VERSION_1 / "answers.json").read_text())[Path(file).stem]
+    found = mobilenets.load(VERSION_1 / file)(VERSION_1 / "photo.png").parts()
+    assert leaves(found) == pytest.approx(leaves(expected), abs=1e-3)

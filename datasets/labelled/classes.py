@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...inference.pictures import is_picture
 from ..names import class_name, imagenet_names, note_lookalikes
 from ..notes import NoLabels
 from ..splits import SPLIT_WORDS, UNSPLIT, split_of_folder
@@ -25,7 +26,11 @@ def read_classes(source: DataSource) -> Found:
     if source.path.is_dir() and (solution := source.named("loc_val_solution.csv")):
         return _from_folders(source, _imagenet_labels(solution))
     if tables := source.tables(lambda table: _label_column(table) is not None, "a column called label"):
-        return _from_tables(source, tables)
+        try:
+            return _from_tables(source, tables)
+        except NoLabels:  # a table of something else, such as the classes' ids, may lie beside class folders
+            if source.path.is_file() or len(source.folders) < 2 or any(map(is_picture, tables[0].files[:1])):
+                raise
     return _from_folders(source, {})
 
 

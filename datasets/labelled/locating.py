@@ -9,6 +9,7 @@ import numpy as np
 from ...files import scan, shared_start
 from ...inference.pictures import is_picture
 from ...messages import UserError, some_of
+from ..notes import NoLabels
 from ..splits import UNSPLIT, split_named_in
 
 # In a longer table, a sample shows whether the names are paths.
@@ -43,7 +44,7 @@ def locate(names: np.ndarray, splits: np.ndarray, root: Path, table: Path) -> np
             paths[index] = candidates[0] if len(candidates) == 1 else _closest(name, splits[index], candidates, table)
             found += 1
     if not found:
-        raise UserError(
+        raise NoLabels(
             f"None of the pictures that {table} names, such as {names[0]}, is in {root}. "
             "Give their folder with --pictures."
         )
