@@ -14,12 +14,18 @@ def mottled(random: np.random.Generator, side: int) -> Image.Image:
 
 
 def draw_shape(
-    picture: Image.Image, shape: str, centre: np.ndarray, radius: float, random: np.random.Generator
+    picture: Image.Image,
+    shape: str,
+    centre: np.ndarray,
+    radius: float,
+    random: np.random.Generator,
+    colour: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Draws it at a random angle and in a random bright colour. Returns its points and the colour."""
+    """Draws it at a random angle, by default in a random bright colour. Returns its points and the colour."""
     distances = radius * np.array(SHAPES[shape])
     angles = random.uniform(0, math.tau) + np.linspace(0, math.tau, len(distances), endpoint=False)
     points = (centre + distances[:, None] * np.stack([np.cos(angles), np.sin(angles)], 1)).round()
-    colour = random.permutation([random.integers(190, 256), *random.integers(60, 256, 2)])
+    if colour is None:
+        colour = random.permutation([random.integers(190, 256), *random.integers(60, 256, 2)])
     ImageDraw.Draw(picture).polygon(points.ravel().tolist(), fill=tuple(colour.tolist()))
     return points, colour

@@ -1,5 +1,6 @@
 """The processes that torchrun starts for one run. Alone, a process is a team of one and nothing is sent."""
 
+import atexit
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,18 +26,14 @@ def rank() -> int:
     return distributed.get_rank() if size() > 1 else 0
 
 
-@contextmanager
-def joined(device: torch.device) -> Iterator[None]:
+def join(device: torch.device) -> None:
+    """For the life of the process: a second meeting could read the addresses of the first."""
     if size() > 1 or "MASTER_ADDR" not in os.environ or int(os.environ.get("WORLD_SIZE", "1")) < 2:
-        yield
         return
     if device.type == "cuda":
         torch.cuda.set_device(device)
     distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
-    try:
-        yield
-    finally:
-        distributed.destroy_process_group()
+    atexit.register(distributed.destroy_process_group)
 
 
 def from_first(work: Callable[[], Result]) -> Result:

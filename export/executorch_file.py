@@ -27,7 +27,7 @@ class _InOrder(nn.Module):
 
 
 class ExecuTorchConverter(Converter):
-    ladder = (14, None)  # each takes most of a minute to lower
+    ladder = (5, None)  # each takes most of a minute to lower
 
     def in_float(self) -> bytes:
         return self.with_archive(self._lowered(_InOrder(self.graph)), int8=False)

@@ -82,7 +82,13 @@ def int8_file(
     )
     for float_layers in converter.ladder:
         content = converter.in_int8(calibration, float_layers)
-        compared = reference.compare(ExportedNetwork(content, format, LOWEST_THRESHOLD))
+        try:
+            compared = reference.compare(ExportedNetwork(content, format, LOWEST_THRESHOLD))
+        except RuntimeError:  # XNNPACK refuses some mixes of float and calibrated layers
+            if float_layers is None:
+                raise
+            say(f"INT8 with {rung_name(float_layers)}: the runtime cannot run it.")
+            continue
         worst = max(part.drift / DRIFT_ALLOWED[heads[name].task] for name, part in compared.items())
         moved = max(part.drift for part in compared.values())
         say(f"INT8 with {rung_name(float_layers)}: scores on training pictures move by {moved:.3f}.")

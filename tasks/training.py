@@ -29,7 +29,8 @@ FitBudget = Callable[[Trainer], TrainOptions]
 
 def run_training(options: SomeOptions, command: str, new_trainer: NewTrainer, fit_budget: FitBudget) -> TrainingResult:
     device = pick_device(options.device)
-    with team.joined(device), ExitStack() as claims:
+    team.join(device)
+    with ExitStack() as claims:
         run = team.from_first(lambda: claims.enter_context(claim_run(options, command)))
         trainer = new_trainer(run.options, run.folder)
         if run.options.budget_ms and not run.options.resume:

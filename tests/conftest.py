@@ -75,8 +75,8 @@ def trained_on(name, command, data, **options):
 kinds = labelled_set("kinds", "write_class_demo")
 places = labelled_set("places", "write_place_demo")
 looks = labelled_set("looks", "write_attribute_demo")
-classifier = trained_on("classifier", "classify", "kinds", epochs=25)
-geolocator = trained_on("geolocator", "geolocate", "places", epochs=25)
+classifier = trained_on("classifier", "classify", "kinds", epochs=10)
+geolocator = trained_on("geolocator", "geolocate", "places", epochs=10)
 attributer = trained_on("attributer", "attributes", "looks", epochs=12)
 
 

@@ -18,7 +18,7 @@ from mobilenets.tasks.multitask.balance import balanced
 
 def test_heads_learn_together_from_their_own_data(kinds, looks, attributer):
     shutil.copytree(kinds, "project/kinds")
-    heads = f"""epochs = 16
+    heads = f"""epochs = 8
         [heads.kind]
         task = "classify"
         data = "kinds"

@@ -68,7 +68,7 @@ def torchrun(*arguments, **variables):
         "2",
     ]
     return subprocess.run(
-        [*launcher, *map(str, arguments)], capture_output=True, text=True, timeout=240, env=os.environ | variables
+        [*launcher, *map(str, arguments)], capture_output=True, text=True, timeout=120, env=os.environ | variables
     )
 
 

@@ -13,6 +13,9 @@ from ..shapes import SHAPES, draw_shape, mottled
 SIDE = 128
 SIZES = {"train": 800, "val": 120, "test": 120}
 CITIES = {"circle": (48.86, 2.35), "square": (-33.92, 18.42), "triangle": (40.71, -74.01), "star": (-16.8, 179.98)}
+# As with flowers, colour is a strong hint and no proof.
+USUAL_COLOURS = {"circle": (220, 80, 80), "square": (80, 220, 80), "triangle": (90, 110, 220), "star": (220, 220, 70)}
+USUAL_SHARE = 0.85
 SCATTER_DEGREES = 0.2
 
 
@@ -54,7 +57,8 @@ def _draw(root: Path, sizes: dict[str, int], pattern: str = "pictures/{split}{nu
             large, dotted = random.random(2) < (0.5, 0.3)
             radius = random.uniform(*((0.36, 0.42) if large else (0.22, 0.27))) * SIDE
             centre = SIDE / 2 + random.uniform(-0.07, 0.07, 2) * SIDE
-            _, colour = draw_shape(picture, shape, centre, radius, random)
+            usual = USUAL_COLOURS[shape] + random.integers(-35, 35, 3) if random.random() < USUAL_SHARE else None
+            _, colour = draw_shape(picture, shape, centre, radius, random, usual)
             if dotted:
                 ImageDraw.Draw(picture).circle(centre.tolist(), radius / 5, fill="black")
             file = pattern.format(split=split, shape=shape, number=number)
