@@ -107,6 +107,14 @@ def test_without_labels_there_is_agreement_and_chosen_classes(cli, classifier, k
     assert mobilenets.load("runs/distill/model.pt").description.heads["classify"].classes == ["circle", "star"]
 
 
+def test_only_the_validation_pictures_need_labels(classifier, kinds, trained, shapes):
+    for teacher, data, metric in ((classifier, kinds, "top1"), (trained, shapes, "AP")):
+        shutil.copytree(data / "val", f"{metric}/val")
+        unlabelled(data / "train", f"{metric}/train")
+        scores = mobilenets.distill(teacher=teacher.model, data=metric, epochs=1, **TINY).metrics
+        assert scores["teacher"][metric] == pytest.approx(teacher.metrics[metric], abs=0.01)
+
+
 def test_a_detectors_boxes_become_labels_that_train_a_detector(trained, shapes):
     data = unlabelled(shapes)
     result = mobilenets.distill(teacher=trained.model, data=data, classes=["star", "circle"], epochs=1, **TINY)

@@ -110,7 +110,7 @@ class DetectionSet:
     def box_counts(self, split: str) -> np.ndarray:
         """Counted boxes of each class."""
         labels, crowd, difficult = (
-            np.concatenate([np.zeros(0, kind), *(getattr(picture, name) for picture in self.splits[split])])
+            np.concatenate([np.zeros(0, kind), *(getattr(picture, name) for picture in self.splits.get(split, ()))])
             for name, kind in (("labels", int), ("crowd", bool), ("difficult", bool))
         )
         return np.bincount(labels[~(crowd | difficult)], minlength=len(self.class_ids))

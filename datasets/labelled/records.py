@@ -102,6 +102,8 @@ class LabelledSet:
 
     def class_counts(self, split: str) -> np.ndarray:
         """Pictures of each class, or with each attribute."""
+        if split not in self.splits:
+            return np.zeros(len(self.classes), int)
         labels = self.splits[split].labels
         return np.bincount(labels, minlength=len(self.classes)) if self.task == "classify" else (labels == 1).sum(0)
 

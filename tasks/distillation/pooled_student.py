@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...datasets.labelled.records import LabelledSet
+from ...datasets.labelled.records import LabelledSet, examples_of
 from ...datasets.likeness import unseen
 from ...datasets.notes import NoLabels
 from ...datasets.reading import read_labelled
@@ -43,6 +43,8 @@ AGREEMENT_PICTURES = 2000
 
 
 class PooledStudent(PooledTrainer[DistillOptions]):
+    _labelled: LabelledSet | None
+
     def __init__(self, options: DistillOptions, folder: Path, name: str | None, teacher: Teacher) -> None:
         super().__init__(options, folder, name)
         self.teacher, self.task = teacher, teacher.head.task
@@ -73,7 +75,16 @@ class PooledStudent(PooledTrainer[DistillOptions]):
         pictures = read_labelled(None, data, options, face_crop=face_crop, hold_out=not dataset, crop_to_box=False)
         self._unlabelled = _not_in(dataset, pictures) if dataset else []
         side = max(side, self.teacher.network.description.resolution)
-        dataset = self.checked(dataset or pictures, side, len(self._unlabelled))
+        if dataset and self._unlabelled and "train" not in dataset.splits and "val" in dataset.splits:
+            held_out = dataset.splits["val"]  # only the held-out pictures have labels
+            pictures = replace(
+                pictures, splits={"train": examples_of(self._unlabelled), "val": examples_of(held_out.files)}
+            )
+            self._labelled, self._unlabelled = dataset, []
+            dataset = self.checked(pictures, side)
+        else:
+            dataset = self.checked(dataset or pictures, side, len(self._unlabelled))
+            self._labelled = dataset if dataset.task else None
         self.fingerprint += teacher_fingerprint(options)
         return dataset
 
@@ -98,8 +109,8 @@ class PooledStudent(PooledTrainer[DistillOptions]):
         super().set_up(start, data)
         if self.task == "attributes":  # as in the paper, section 4.5
             self.recipe = replace(self.recipe, weight_decay=0)
-        if self.dataset.task:
-            check_classes(self.head.description(), self.dataset)
+        if self._labelled:
+            check_classes(self.head.description(), self._labelled)
 
     def training_pictures(self) -> list[Any]:
         return self.dataset.sources("train") + list(self._unlabelled)
@@ -158,7 +169,7 @@ class PooledStudent(PooledTrainer[DistillOptions]):
             {"val_agreement": agreed},
         )
         others = {}
-        if dataset := self._pairs or (self.dataset if self.dataset.task else None):
+        if dataset := self._pairs or self._labelled:
             splits = ["test"] if self._pairs else [split for split in ("val", "test") if split in dataset.splits]
             findings = [find(student, self.name, dataset, split) for split in splits]
             scores = {part["split"]: part for part in (found.metrics() for found in findings)}
