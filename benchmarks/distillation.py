@@ -30,7 +30,7 @@ if options.v1:
             )
 else:
     row("loop", "minutes", "val mean AP", "the teacher's", "agreement", "share of its mult-adds")
-    for name, share, flags in (("plain", 1, ["--views", 0]), ("default", 0.5, []), ("default", 1, [])):
+    for name, share, flags in (("plain", 1, ["--views", 0]), ("default", 0.5, [])):
         run = trained("distill", "--teacher", options.teacher, *data, "--minutes", share * options.minutes, *flags)
         cost = run["student"]["mult_adds"] / run["teacher"]["mult_adds"]
         row(name, f"{share * options.minutes:g}", run["mean_AP"], run["teacher"]["mean_AP"], run["agreement"], cost)
