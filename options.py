@@ -1,17 +1,11 @@
 """Every option, declared once: a field is the flag, the TOML key and the Python argument."""
 
-import dataclasses
 import math
-import os
 import re
-import tomllib
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
-import msgspec
-
-from .files import read_text
 from .messages import UserError
 
 FilePath = str | Path
@@ -25,7 +19,6 @@ Unlabelled = Literal["auto", "background", "skip"]
 
 # In place of a model file: the pretrained classifier.
 IMAGENET = "imagenet"
-MAX_TOML_BYTES = 5 << 20
 LIMITS = {
     "width": (0.05, 4),
     "resolution": (32, 2048),
@@ -371,68 +364,3 @@ TRAINING_OPTIONS: dict[str, type[TrainOptions]] = {
     "attributes": AttributesOptions,
     "distill": DistillOptions,
 }
-SomeOptions = TypeVar("SomeOptions", bound=Options)
-PATH_OPTIONS = ("data", "out", "save", "init", "pictures", "pretrain_on", "pairs_data", "timings", "file")
-# These may also be a keyword or a hub name.
-PATH_OR_NAME_OPTIONS = {"weights": ("auto", "none"), "teacher": (), "teacher_names": ("imagenet",)}
-
-
-def build_options(kind: type[SomeOptions], given: dict[str, Any]) -> SomeOptions:
-    """Checks the values' types. Values given directly win over those in a `config` file."""
-    if given.get("config"):
-        given = laid_over(read_config(Path(given["config"]), kind), given)
-    types = {field.name: field.type for field in dataclasses.fields(kind)}
-    options = kind(**{name: _checked(name, value, types[name]) for name, value in given.items()})
-    vars(options)["_given"] = set(given)
-    return options
-
-
-def laid_over(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """`given` laid over `stored`. A length in either unit replaces the stored one."""
-    replaced = {"epochs", "minutes"} if given.get("epochs") or given.get("minutes") else set()
-    return {name: value for name, value in stored.items() if name not in replaced} | given
-
-
-def read_config(path: Path, kind: type[Options]) -> dict[str, Any]:
-    return options_in(read_toml(path), path, kind)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
-    except (OSError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UserError(f"Cannot read the options in {path}: {error}") from error
-
-
-def options_in(table: dict[str, Any], path: Path, kind: type[Options]) -> dict[str, Any]:
-    """A table of the file at `path` as arguments, with its paths made relative to that file."""
-    values = {key.lower().replace("-", "_"): value for key, value in table.items()}
-    known = [field.name for field in dataclasses.fields(kind)]
-    for name, value in values.items():
-        if name not in known:
-            raise UserError(f"{path} has the unknown option {name!r}. Known: {', '.join(known)}.")
-        if value and isinstance(value, str) and is_path(name, value, path.parent):
-            values[name] = str(path.parent / Path(value).expanduser())
-    return values
-
-
-def is_path(name: str, value: FilePath, folder: Path) -> bool:
-    """Whether an option's value names a file."""
-    if name in PATH_OR_NAME_OPTIONS:
-        return value not in PATH_OR_NAME_OPTIONS[name] and (folder / value).exists()
-    return name in PATH_OPTIONS
-
-
-def _checked(name: str, value: Any, annotation: Any) -> Any:
-    if annotation == list[FilePath]:
-        return [os.fspath(item) for item in ([value] if isinstance(value, str | os.PathLike) else value)]
-    if annotation == list[str] | None and isinstance(value, str | dict):
-        value = [value] if isinstance(value, str) else [f"{key}={os.fspath(item)}" for key, item in value.items()]
-    if value == "":  # as an unset shell variable gives; `--data ""` must not start the demo
-        raise UserError(f"{flag(name)} is empty.")
-    if annotation in (FilePath, FilePath | None):
-        value, annotation = os.fspath(value) if isinstance(value, os.PathLike) else value, str | None
-    try:
-        return msgspec.convert(value, annotation)
-    except msgspec.ValidationError as error:
-        raise UserError(f"{flag(name)} cannot be {value!r}: {error}.") from None

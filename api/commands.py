@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from inspect import signature
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
+from ..configuring import SomeOptions, build_options
 from ..messages import needs
 from ..options import (
     AttributesOptions,
@@ -21,9 +22,7 @@ from ..options import (
     MultitaskOptions,
     PredictOptions,
     ProfileOptions,
-    SomeOptions,
     TrainOptions,
-    build_options,
 )
 
 if TYPE_CHECKING:

@@ -12,9 +12,10 @@ from typing import Any
 import filelock
 import tomli_w
 
+from ..configuring import is_path, read_config
 from ..files import check_outputs, walk, write_atomically
 from ..messages import UserError
-from ..options import TrainOptions, flag, is_path, read_config
+from ..options import TrainOptions, flag
 from .history import Row, as_csv
 from .model_file import RUN_STATE, load_tensors, save_tensors
 

@@ -9,7 +9,8 @@ import pytest
 from builders import RUN, text, yolo
 
 from mobilenets import UserError
-from mobilenets.options import DetectOptions, build_options
+from mobilenets.configuring import build_options
+from mobilenets.options import DetectOptions
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["detect", "--help"], ["inspect", "--data", "set"]])

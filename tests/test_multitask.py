@@ -63,6 +63,14 @@ def test_a_mistake_in_the_file_is_named(content, message):
         mobilenets.multitask(text("tasks.toml", content))
 
 
+def test_a_heads_teacher_is_never_overwritten(attributer, looks):
+    shutil.copy(attributer.model, "big.pt")
+    with pytest.raises(UserError, match="is an input"):
+        mobilenets.multitask(
+            text("a.toml", f"[heads.a]\nteacher = 'big.pt'\ndata = '{looks}'"), save="big.pt", overwrite=True
+        )
+
+
 def test_added_heads_leave_the_first_exactly_as_it_was(trained, every_head, shapes):
     photo = shapes / "val/val0001.jpg"
     before, after = (mobilenets.load(model, threshold=0.01)(photo) for model in (trained.model, every_head[0]))

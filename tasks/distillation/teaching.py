@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.detection.demo import write_demo_set
 from ...datasets.labelled.demo import write_attribute_demo, write_class_demo, write_place_demo
 from ...datasets.names import match_names
 from ...engine.model import Model
@@ -22,7 +21,6 @@ from .comparison import side_by_side
 from .teacher import Teacher
 
 DEMOS: dict[Task, Callable[[Path], None]] = {
-    "detect": write_demo_set,
     "classify": write_class_demo,
     "geolocate": write_place_demo,
     "attributes": write_attribute_demo,

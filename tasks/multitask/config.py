@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from ...configuring import build_options, laid_over, options_in, read_toml
 from ...messages import UserError
-from ...options import TRAINING_OPTIONS, MultitaskOptions, TrainOptions, build_options, laid_over, options_in, read_toml
+from ...options import TRAINING_OPTIONS, MultitaskOptions, TrainOptions
 
 # The backbone and the loop are shared, so these hold for the whole run.
 RUN_OPTIONS = (

@@ -8,7 +8,9 @@ from ...engine import team
 from ...engine.model import Model
 from ...engine.objective import HeadObjective
 from ...engine.recipe import Recipe
+from ...engine.run_folder import MODEL
 from ...engine.starting import Start, adapt_recipe
+from ...files import check_outputs
 from ...messages import UserError, say
 from ...options import TRAINING_OPTIONS, MultitaskOptions
 from ..blank import HeadPlan
@@ -38,6 +40,12 @@ class MultitaskTrainer(Trainer[MultitaskOptions]):
         }
         demo = {name: (command, TRAINING_OPTIONS[command](**shared)) for name, command in DEMO_HEADS.items()}
         heads = read_heads(Path(options.file), shared) if options.file else demo
+        inputs = [Path(path) for _, own in heads.values() for path in (own.data, getattr(own, "teacher", None)) if path]
+        if folder.resolve() in map(Path.resolve, inputs):
+            raise UserError(
+                "--out is a head's data folder, where drawn pictures would be read as data. Choose another."
+            )
+        check_outputs([Path(options.save or folder / MODEL)], overwrite=True, inputs=inputs)
         self.parts: list[Trainer] = [TRAINERS[command](own, folder, name) for name, (command, own) in heads.items()]
 
     def defaults(self) -> tuple[str, int]:
