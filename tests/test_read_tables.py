@@ -65,7 +65,7 @@ def test_a_table_that_cannot_be_trusted_is_explained(task, content, message):
     [
         "file,hat,beard\nb.jpg,1,0\nc.JPG,,1",
         "Filename;hat;age;beard\nb.jpg;1;31;-1\nc.JPG;;47;1",
-        "file,hat,beard\nb.jpg,TRUE,no\nc.JPG,NA,1.0",
+        "file,hat,beard\nb.jpg,TRUE,no\nc.JPG,NA,1.00E+00",
     ],
 )
 def test_attributes_are_yes_no_or_unknown(content):

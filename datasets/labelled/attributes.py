@@ -10,15 +10,11 @@ from ..notes import NoLabels
 from ..splits import UNSPLIT
 from .records import UNKNOWN, Found, examples_of
 from .source import DataSource
-from .tables import SPLIT_VALUES, Table, read_table
+from .tables import SPLIT_VALUES, Table, number_in, read_table
 
 MINUS_ONE = -2
-MEANINGS = {
-    **dict.fromkeys(("1", "+1", "1.0", "1,0", "true", "yes"), 1),
-    **dict.fromkeys(("0", "0.0", "0,0", "false", "no"), 0),
-    **dict.fromkeys(("-1", "-1.0", "-1,0", "\N{MINUS SIGN}1"), MINUS_ONE),
-    **dict.fromkeys(("", "na", "n/a", "nan", "?"), UNKNOWN),
-}
+WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0} | dict.fromkeys(("", "na", "n/a", "nan", "?"), UNKNOWN)
+NUMBERS = {1.0: 1, 0.0: 0, -1.0: MINUS_ONE}
 ODD = 9
 # A column with fewer odd cells than this is an attribute with mistakes, not a column of something else.
 MISTAKE_SHARE = 0.2
@@ -51,13 +47,14 @@ def read_attributes(source: DataSource) -> Found:
 
 
 def _values(cells: np.ndarray) -> np.ndarray:
-    meanings = {cell: MEANINGS.get(cell.lower(), ODD) for cell in set(cells.tolist())}
+    meanings = {cell: WORDS.get(cell.lower(), NUMBERS.get(number_in(cell), ODD)) for cell in set(cells.tolist())}
     return np.fromiter(map(meanings.get, cells.tolist()), np.int8)
 
 
 def _is_attribute(values: np.ndarray) -> bool:
     known = values[values != UNKNOWN]
-    return bool(len(known) and (known == ODD).mean() < MISTAKE_SHARE)
+    odd = int((known == ODD).sum())
+    return 2 * odd < len(known) and odd <= max(1, MISTAKE_SHARE * len(known))
 
 
 def _has_attributes(table: Table) -> bool:

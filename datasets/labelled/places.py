@@ -13,7 +13,7 @@ from ..sphere import EARTH_KM, unit_vectors
 from ..splits import VALIDATION_SHARE, Division
 from .records import Found, examples_of
 from .source import DataSource
-from .tables import Table
+from .tables import Table, number_in
 
 LATITUDES = ("lat", "latitude", "gpslatitude", "gpslat", "decimallatitude", "latdeg")
 LONGITUDES = ("lon", "lng", "long", "longitude", "gpslongitude", "gpslon", "gpslng", "decimallongitude", "londeg")
@@ -48,15 +48,7 @@ def _has_coordinates(table: Table) -> bool:
 
 def _coordinates(table: Table) -> np.ndarray:
     columns = (table.cells[:, table.column(names)].tolist() for names in (LATITUDES, LONGITUDES))
-    return np.column_stack([np.fromiter(map(_degrees, column), np.float64) for column in columns])
-
-
-def _degrees(text: str) -> float:
-    """NaN for a blank, and infinity for what is no number."""
-    try:
-        return float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-").rstrip("°"))
-    except ValueError:
-        return math.nan if text.lower() in ("", "na", "n/a", "null", "none", "-") else math.inf
+    return np.column_stack([np.fromiter(map(number_in, column), np.float64) for column in columns])
 
 
 def _exif_place(file: str) -> list[float]:

@@ -32,7 +32,7 @@ class DataSource:
         return self.path if self.path.is_dir() else self.path.parent
 
     def short(self, file: object) -> str:
-        return str(file).removeprefix(str(self.root)).lstrip("/\\")
+        return str(file).removeprefix(str(self.pictures or self.root)).lstrip("/\\")
 
     @cached_property
     def folders(self) -> dict[tuple[str, ...], list[str]]:

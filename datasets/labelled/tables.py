@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -71,6 +72,14 @@ class Table:
 
 def key(title: str) -> str:
     return re.sub(r"\(.*\)|[\W_]", "", title.lower())
+
+
+def number_in(cell: str) -> float:
+    """NaN for a blank, and infinity for what is no number."""
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").rstrip("°"))
+    except ValueError:
+        return math.nan if cell.lower() in ("", "na", "n/a", "null", "none", "-") else math.inf
 
 
 def read_table(path: Path) -> Table:
