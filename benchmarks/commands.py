@@ -21,7 +21,7 @@ import mobilenets.api.training
 from mobilenets.datasets.detection.demo import write_demo_set
 from mobilenets.datasets.labelled import demo
 
-SIZES = {"small": {"train": 40, "val": 10}, "large": {"train": 2000, "val": 400}}
+SIZES = {"small": {"train": 40, "val": 10}, "large": {"train": 1000, "val": 200}}
 WRITERS = {
     "boxes": write_demo_set,
     "kinds": demo.write_class_demo,

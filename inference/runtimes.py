@@ -27,14 +27,17 @@ def onnx_runtime() -> Any:
     return onnxruntime
 
 
-def onnx_session(model: bytes | Path, threads: int = 0, constants: dict[str, np.ndarray] | None = None) -> Any:
-    """`constants` replace initialisers of the file."""
+def onnx_session(
+    model: bytes | Path, threads: int = 0, constants: dict[str, np.ndarray] | None = None, *, widen: bool = False
+) -> Any:
+    """`constants` replace initialisers of the file. `widen` turns 8-bit weights to float once, not in every run."""
     onnxruntime = onnx_runtime()
     settings = onnxruntime.SessionOptions()
     settings.log_severity_level = ERRORS_ONLY + 1  # errors arrive as exceptions
     settings.intra_op_num_threads = threads or (cores() if cores() < (os.cpu_count() or 1) else 0)
     # Between runs, spinning threads would take the cores from decoding.
     settings.add_session_config_entry("session.force_spinning_stop", "1")
+    settings.add_session_config_entry("session.disable_quant_qdq", str(int(widen)))
     values = {name: onnxruntime.OrtValue.ortvalue_from_numpy(value) for name, value in (constants or {}).items()}
     for name, value in values.items():
         settings.add_initializer(name, value)

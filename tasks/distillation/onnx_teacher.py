@@ -20,7 +20,7 @@ TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uin
 
 def onnx_teacher(path: Path, options: DistillOptions) -> Teacher:
     try:
-        session = onnx_session(path)
+        session = onnx_session(path, widen=True)
     except Exception as error:  # ONNX Runtime has many error types
         raise UserError(f"--teacher {path} is not a valid ONNX file: {error!s:.200}") from error
     given, outputs = session.get_inputs(), [output.name for output in session.get_outputs()]
@@ -31,7 +31,7 @@ def onnx_teacher(path: Path, options: DistillOptions) -> Teacher:
     if wanted not in outputs:
         raise UserError(f"Choose the output of {path} to learn with --teacher-head: {', '.join(outputs)}.")
     name, dtype, channels_first = given[0].name, TYPES[given[0].type], shape[1] == 3
-    fixed_batch, side_by_side = shape[0], onnx_session(path, threads=1)
+    fixed_batch, side_by_side = shape[0], onnx_session(path, threads=1, widen=True)
 
     def run(part: np.ndarray, where: Any = side_by_side) -> np.ndarray:
         padded = np.resize(part, (fixed_batch or len(part), *part.shape[1:]))
