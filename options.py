@@ -234,7 +234,7 @@ class DistillOptions(DataOptions, ProposalOptions, TrainOptions):
     temperature: float = 2.0
     """Softens the scores of a classifier or a geolocation model. Default: 2."""
     views: int | None = None
-    """The most crops of a picture that the teacher is asked about. 0 asks at every step. Default: the task's."""
+    """The most crops of a picture that the teacher is asked about. 0 asks at every step. Default: by length."""
     framework: Framework | None = None
     """The student of a detector. Default: anchorfree."""
 

@@ -30,7 +30,7 @@ from ..embeddings.head import EmbeddingHead
 from ..geolocation.head import GeolocationHead
 from ..pooled.head import Layout, PooledHead
 from ..pooled.objective import PooledObjective
-from ..pooled.trainer import QUICK_SCORE_PICTURES, PooledTrainer
+from ..pooled.trainer import MULT_ADDS_A_SECOND, QUICK_SCORE_PICTURES, PooledTrainer
 from ..reporting import sample_files, sections
 from ..scoring import check_classes, find, fits
 from ..trainer import Outcome
@@ -38,7 +38,8 @@ from .objective import TeachingObjective
 from .teacher import Teacher
 from .teaching import DEMOS, chosen_outputs, compare, teacher_fingerprint
 
-VIEWS = {"attributes": 2, "embed": 6, "classify": 4, "geolocate": 4}
+# By default the teacher gets about this share of a timed run, or of the epochs.
+TEACHER_SHARE, MOST_VIEWS = 0.35, 16
 AGREEMENT_PICTURES = 2000
 
 
@@ -116,8 +117,16 @@ class PooledStudent(PooledTrainer[DistillOptions]):
         return self.dataset.sources("train") + list(self._unlabelled)
 
     def new_objective(self, *arguments: Any) -> PooledObjective:
-        views = VIEWS[self.task] if self.options.views is None else self.options.views
+        views = self._affordable_views() if self.options.views is None else self.options.views
         return TeachingObjective(*arguments, self.teacher, self._columns, views, self.options.seed)  # type: ignore[call-arg]
+
+    def _affordable_views(self) -> int:
+        """Reckoned from mult-adds, not from a clock, so that a resumed run has the same views."""
+        pictures = len(self.training_pictures())
+        passes: float = self.options.epochs or self.recipe.default_epochs(pictures)
+        if self.options.minutes:
+            passes = 60 * self.options.minutes * MULT_ADDS_A_SECOND / (self.teacher.mult_adds or 1e9) / pictures
+        return min(MOST_VIEWS, max(1, round(TEACHER_SHARE * passes)))
 
     def mult_adds_to_start(self, model: Model) -> int:
         return super().mult_adds_to_start(model) + (self.teacher.mult_adds or 0)
