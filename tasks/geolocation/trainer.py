@@ -31,6 +31,7 @@ CAUTIOUS = {"the head alone, trusted a third as much": 1 / 3, "the cells' sizes 
 
 class GeolocationTrainer(PooledTrainer[GeolocateOptions]):
     task = "geolocate"
+    merit_name = "mean share within the thresholds"
 
     def write_demo(self, root: Path) -> None:
         write_place_demo(root)
@@ -76,9 +77,11 @@ class GeolocationTrainer(PooledTrainer[GeolocateOptions]):
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return F.cross_entropy(outputs, targets)
 
-    def choose(self, scores: dict[str, dict[str, Any]]) -> str:
-        """By the mean share within the thresholds. A cautious candidate wins unless it is clearly behind."""
-        merits = {name: fmean(part[f"within_{km}km"] for km in THRESHOLDS_KM) for name, part in scores.items()}
-        best = max(merits, key=merits.__getitem__)
+    def merit(self, scores: dict[str, Any]) -> float:
+        return fmean(scores[f"within_{km}km"] for km in THRESHOLDS_KM)
+
+    def choose(self, merits: dict[str, float]) -> str:
+        """A cautious candidate wins unless it is clearly behind."""
+        best = super().choose(merits)
         error = math.sqrt(merits[best] * (1 - merits[best]) / len(self.dataset.splits["val"]))
         return next((name for name in reversed(CAUTIOUS) if merits.get(name, -1) > merits[best] - error), best)

@@ -46,6 +46,7 @@ class PooledTrainer(Trainer[SomeOptions]):
     dataset: LabelledSet
     objective: PooledObjective
     loss_is_a_mean_over_outputs = False
+    merit_name = ""
 
     @property
     def style(self) -> Style:
@@ -166,16 +167,20 @@ class PooledTrainer(Trainer[SomeOptions]):
     def quick_score(self, model: Model) -> Row:
         return curve_points(self.task, self.find(model, "val", QUICK_SCORE_PICTURES).headline())
 
-    def choose(self, scores: dict[str, dict[str, Any]]) -> str:
+    def merit(self, scores: dict[str, Any]) -> float:
+        """The one figure that candidates are compared by."""
+        return scores[METRICS[self.task][0]] or 0
+
+    def choose(self, merits: dict[str, float]) -> str:
         """Of equal candidates, the first."""
-        return max(scores, key=lambda name: scores[name][METRICS[self.task][0]] or 0)
+        return max(merits, key=merits.__getitem__)
 
     def settle(self, model: Model) -> None:
         """Fine-tuning must not end below what the frozen backbone gave."""
         models = {FINE_TUNED: model} | self.candidates
         found = {name: self.find(candidate, "val") for name, candidate in models.items()}
         self.compared = {name: findings.headline() for name, findings in found.items()}
-        self.chosen = self.choose(self.compared)
+        self.chosen = self.choose({name: self.merit(scores) for name, scores in self.compared.items()})
         self.validation = found[self.chosen]
         model.load_state_dict(models[self.chosen].state_dict())
 
@@ -186,9 +191,9 @@ class PooledTrainer(Trainer[SomeOptions]):
         scores = {split: found.metrics() for split, found in findings.items()}
         self.add_baselines(scores)
         metrics = scores["val"] | {"test": scores.get("test")}
-        remark, main = "No split chose the weights.", METRICS[self.task][0]
+        remark, main = "No split chose the weights.", self.merit_name or METRICS[self.task][0]
         if self.candidates:
-            listed = "; ".join(f"{name} {figure(part[main])}" for name, part in self.compared.items())
+            listed = "; ".join(f"{name} {figure(self.merit(part))}" for name, part in self.compared.items())
             remark = f"Val chose {self.chosen}, so its score is a little flattered ({main}: {listed})."
             metrics |= {"chosen": self.chosen, "candidates": self.compared}
         return Outcome(
