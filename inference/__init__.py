@@ -1,1 +1,1 @@
-"""Decoding, resizing, result types and drawing. Never imports torch."""
+"""Decoding, resizing, result types and drawing. Imports torch only to run an ExecuTorch file."""
