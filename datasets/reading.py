@@ -26,7 +26,7 @@ def read_labelled(task: Task | None, data: FilePath, options: Options, **more: A
     return read_labelled_set(task, data, **given | more)
 
 
-def recognise(data: FilePath, options: Options, task: Task | None = None, **more: Any) -> DataSet:
+def recognise(data: FilePath, options: Options, task: Task | None = None) -> DataSet:
     """The first kind of labels that the data has, or only its pictures. Unreadable pictures stop nothing."""
     path = data_path(data)
     # Class folders and EXIF are found in much that is meant for something else, so they come last.
@@ -39,7 +39,7 @@ def recognise(data: FilePath, options: Options, task: Task | None = None, **more
                 return read_detection_set(data, "background", tolerant=True)
             if candidate == "embed" and not task and path.is_file() and "pairs" not in path.name.lower():
                 continue
-            return read_data(candidate, data, options, unlabelled="skip", **more)
+            return read_data(candidate, data, options, unlabelled="skip")
         except NoLabels:
             if task or not candidate:
                 raise
