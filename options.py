@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from .messages import UserError
 
@@ -82,27 +82,55 @@ class ProposalOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LabelOptions(Options):
+class ReadingOptions(Options):
     unlabelled: Unlabelled = "auto"
     """What pictures without a label are for. auto stops if they are most; else a detector takes them as background."""
+    pictures: FilePath | None = None
+    """The folder of the pictures that a label file names. Default: the data's own."""
+    data_format: str | None = None
+    """Which labels to read where the data has several, such as coco, yolo, voc, table or folders."""
+    ignore: list[str] | None = None
+    """A file or folder of the data to leave out. May hold * and be repeated."""
+    split_column: str | None = None
+    """The table's column of train, val and test, or none. Default: one called split or the like."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class TableOptions(LabelOptions):
-    pictures: FilePath | None = None
-    """The folder of the pictures that a CSV names. Default: the CSV's own."""
+class NamingOptions(ReadingOptions):
+    label_column: list[str] | None = None
+    """The table's column of classes, or its columns of attributes. Default: recognised."""
+    rename: list[str] | None = None
+    """OLD=NEW,OLD=NEW renames classes. Those that get one name merge."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FolderOptions(NamingOptions):
+    innermost: bool = False
+    """Where class folders are nested, take the innermost as the class."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class BoxCropOptions(Options):
-    crop_to_box: bool = False
-    """Stanford Dogs: use only the part of each picture inside its box in Annotation/."""
+    crop_to_box: bool | None = None
+    """Stanford Dogs: use only each picture's box in Annotation/. Default: as the model was trained."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class DataOptions(BoxCropOptions, TableOptions):
-    face_crop: bool = True
-    """For embeddings, cut LFW's and aligned CelebA's pictures down to the face."""
+class FaceCropOptions(Options):
+    face_crop: bool | None = None
+    """For embeddings, cut LFW's and CelebA's pictures to the face. Default: as the model was trained, else yes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(FaceCropOptions, BoxCropOptions, FolderOptions):
+    """All that says how a data set is read."""
+
+    @classmethod
+    def of(cls, options: Options, **changes: Any) -> "DataOptions":
+        """Those of them that a command has."""
+        return cls(
+            **{name: value for name, value in vars(options).items() if name in cls.__dataclass_fields__} | changes
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +142,7 @@ class HeadOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class TrainOptions(DeviceOptions, BackboneOptions):
     data: FilePath | None = None
-    """The data set's folder; its format is recognised. Without it, a generated demo set."""
+    """The data set's folder, .zip or label file; its format is recognised. Without it, a generated demo set."""
     out: FilePath | None = None
     """The run folder. Default: a new folder under runs/."""
     save: FilePath | None = None
@@ -131,8 +159,8 @@ class TrainOptions(DeviceOptions, BackboneOptions):
     """Pick the backbone, width and resolution that should score best within this latency, as ONNX."""
     timings: FilePath | None = None
     """The target device's timings for --budget-ms, from `profile`. Default: this machine is timed."""
-    flip: bool = True
-    """Mirror pictures in training. Turn off where left and right matter."""
+    flip: bool | None = None
+    """Mirror pictures in training. Default: yes, unless class names pair off as left and right."""
     colour: bool = True
     """Vary colours in training. Turn off where hue or brightness tells classes apart."""
     epochs: int | None = None
@@ -173,7 +201,7 @@ class TrainOptions(DeviceOptions, BackboneOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DetectOptions(LabelOptions, ProposalOptions, TrainOptions):
+class DetectOptions(NamingOptions, ProposalOptions, TrainOptions):
     """Train an object detector and report its COCO mAP."""
 
     framework: Framework | None = None
@@ -181,7 +209,7 @@ class DetectOptions(LabelOptions, ProposalOptions, TrainOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifyOptions(BoxCropOptions, TableOptions, TrainOptions):
+class ClassifyOptions(BoxCropOptions, FolderOptions, TrainOptions):
     """Train a classifier on a folder per class, a CSV, Stanford Dogs or ImageNet."""
 
     pretrain_on: FilePath | None = None
@@ -189,7 +217,7 @@ class ClassifyOptions(BoxCropOptions, TableOptions, TrainOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class GeolocateOptions(TableOptions, TrainOptions):
+class GeolocateOptions(ReadingOptions, TrainOptions):
     """Train a model that tells where a photo was taken, from a CSV of coordinates or from EXIF GPS."""
 
     most_photos: int | None = None
@@ -199,7 +227,7 @@ class GeolocateOptions(TableOptions, TrainOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AttributesOptions(TableOptions, TrainOptions):
+class AttributesOptions(NamingOptions, TrainOptions):
     """Train a multi-label model on CelebA or on a CSV of yes-or-no columns."""
 
 
@@ -275,7 +303,7 @@ class EvaluateOptions(HeadOptions, DataOptions, ProposalOptions, DeviceOptions):
 
 
 @dataclass(frozen=True)
-class PredictOptions(HeadOptions, ProposalOptions, DeviceOptions):
+class PredictOptions(FaceCropOptions, HeadOptions, ProposalOptions, DeviceOptions):
     """Run a model on pictures or video."""
 
     model: FilePath
@@ -346,15 +374,17 @@ class ProfileOptions(HeadOptions, ProposalOptions, BackboneOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class InspectOptions(Options):
+class InspectOptions(FolderOptions):
     """Show what a data set holds and what is wrong with it."""
 
     data: FilePath
-    """The data set's folder or table."""
+    """The data set's folder, .zip or label file."""
     task: Task | None = None
     """What the labels are for. Default: recognised."""
-    pictures: FilePath | None = None
-    """The folder of the pictures that a CSV names. Default: the CSV's own."""
+    save_labels: FilePath | None = None
+    """Write all that was read, with its split, to a .csv file, or boxes to a COCO .json."""
+    overwrite: bool = False
+    """Replace the file that --save-labels names."""
 
 
 TRAINING_OPTIONS: dict[str, type[TrainOptions]] = {

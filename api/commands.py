@@ -147,6 +147,7 @@ def load(
     device: str = "auto",
     backbone: str | None = None,
     weights: FilePath = "auto",
+    face_crop: bool | None = None,
 ) -> Predictor:
     """A callable that takes a path, a PIL image, an RGB array or a list of them."""
     given: dict[str, Any] = dict(locals(), inputs=[])

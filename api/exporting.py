@@ -5,10 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..datasets.labelled.reading import read_labelled_set
+from ..datasets.dataset import DataSet
+from ..datasets.index import data_path
+from ..datasets.labels.none import UNLABELLED
 from ..datasets.notes import NoLabels
-from ..datasets.reading import DataSet
-from ..datasets.splits import data_path
+from ..datasets.splits import with_validation
+from ..datasets.trained_on import for_model
 from ..engine.model import Model
 from ..engine.network import TorchNetwork
 from ..export.executorch_file import ExecuTorchConverter
@@ -27,7 +29,7 @@ from ..options import ExportFormat, ExportOptions
 from ..tasks.detection.frcnn import FasterRcnnHead
 from ..tasks.heads import open_model
 from ..tasks.scoring import METRICS, find
-from .head_data import data_of_heads, labelled_sets
+from .head_data import data_of_heads, labelled_sets, read_as_trained
 
 CONVERTERS: dict[ExportFormat, type[Converter]] = {
     "onnx": OnnxConverter,
@@ -102,19 +104,18 @@ def _read(model: Description, options: ExportOptions) -> tuple[dict[str, DataSet
     """By head: the sets with its labels, and the sets of its pictures, labelled or not."""
     if not options.data:
         return {}, {}
+
+    def divide(name: str, dataset: DataSet) -> DataSet:
+        return with_validation(for_model(dataset, model.heads[name].trained_on))
+
     try:
-        labelled = labelled_sets(model, data_path(options.data), options)
+        labelled = labelled_sets(model, data_path(options.data), options, divide)
     except NoLabels:
         labelled = {}
-    sets, plain = dict(labelled), {}
-    for name, (path, _) in data_of_heads(model, options.data, options).items():
-        is_embedding = model.heads[name].task == "embed"
-        if name not in labelled or is_embedding:
-            if (path, is_embedding) not in plain:
-                plain[path, is_embedding] = read_labelled_set(
-                    None, path, pictures=options.pictures, face_crop=options.face_crop and is_embedding
-                )
-            sets[name] = plain[path, is_embedding]
+    sets = dict(labelled)
+    for name, (path, own) in data_of_heads(model, options.data, options).items():
+        if name not in labelled or labelled[name].pairs is not None:
+            sets[name] = divide(name, read_as_trained(model.heads[name], path, UNLABELLED, own))
         if options.int8 and not {"train", "val"} <= sets[name].splits.keys():
             raise UserError(
                 f"--int8 needs training pictures and held-out ones, and {path} has only {', '.join(sets[name].splits)}."

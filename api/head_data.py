@@ -1,15 +1,20 @@
 """Which data set scores which head of a model."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..datasets.dataset import DataSet, LabelKind
+from ..datasets.formats.dogs import has_boxes
+from ..datasets.index import Folder
 from ..datasets.notes import NoLabels
-from ..datasets.reading import DataSet, read_data
-from ..inference.description import Description
+from ..datasets.reading import read_labels
+from ..inference.description import Description, HeadDescription, TrainedOn
 from ..messages import UserError, say
-from ..options import FilePath, Options, Task
+from ..options import DataOptions, FilePath, Options
 from ..tasks.multitask.config import read_heads
-from ..tasks.scoring import check_classes, fits
+from ..tasks.scoring import KINDS, check_classes, fits
 
 
 def data_of_heads(model: Description, data: FilePath, options: Options) -> dict[str, tuple[FilePath, Options]]:
@@ -22,24 +27,52 @@ def data_of_heads(model: Description, data: FilePath, options: Options) -> dict[
     return {name: (own.data or "", own) for name, own in listed.items()}
 
 
-def labelled_sets(model: Description, data: FilePath, options: Options, **more: Any) -> dict[str, DataSet]:
+def read_as_trained(head: HeadDescription, data: FilePath, kind: LabelKind[Any], options: Options) -> DataSet[Any]:
+    """Cropped and renamed as the head's training data was, unless the options say otherwise."""
+    given, trained = DataOptions.of(options), head.trained_on or TrainedOn()
+    crop_to_box = trained.crop == "box" if given.crop_to_box is None else given.crop_to_box
+    uncut = crop_to_box and not given.crop_to_box and not has_boxes(Folder(data, given))
+    # A student of faces that were cut already needs LFW's cut too.
+    face_crop = bool(head.dimensions) and (trained.crop != "none" if given.face_crop is None else given.face_crop)
+    dataset = read_labels(
+        data, kind, replace(given, crop_to_box=crop_to_box and not uncut, face_crop=face_crop or None)
+    )
+    if uncut:
+        dataset.notes.add("Sets without boxes, used whole, though the model was trained with --crop-to-box", data)
+    if (
+        renamed := []
+        if given.rename
+        else [name for name in dataset.classes if name in trained.renamed and name not in head.classes]
+    ):
+        dataset.notes.add_each(
+            "Classes renamed as in training", (f"{name}={trained.renamed[name]}" for name in renamed)
+        )
+        dataset = dataset.with_classes([trained.renamed[name] if name in renamed else name for name in dataset.classes])
+    return dataset
+
+
+def labelled_sets(
+    model: Description, data: FilePath, options: Options, divide: Callable[[str, DataSet[Any]], DataSet[Any]]
+) -> dict[str, DataSet[Any]]:
     """By head, for the heads that the data has labels for. Raises NoLabels where there is none."""
-    read: dict[tuple[Task, FilePath], DataSet | NoLabels] = {}
-    sets = {}
+    sets, lacking = {}, []
     for name, (path, own) in data_of_heads(model, data, options).items():
-        task = model.heads[name].task
-        if (task, path) not in read:
-            try:
-                read[task, path] = read_data(task, getattr(own, "pairs_data", None) or path, own, **more)
-            except NoLabels as error:
-                read[task, path] = error
-        if not isinstance(dataset := read[task, path], NoLabels):
-            sets[name] = dataset
+        head = model.heads[name]
+        try:
+            sets[name] = read_as_trained(head, getattr(own, "pairs_data", None) or path, KINDS[head.task], own)
+        except NoLabels as error:
+            lacking.append(str(error))
     if not sets:
-        raise NoLabels("\n".join(map(str, read.values())))
+        raise NoLabels("\n".join(dict.fromkeys(lacking)))
     sets = {name: dataset for name, dataset in sets.items() if fits(model.heads[name], dataset)} or sets
     for name, dataset in sets.items():
+        say(dataset.headline())
         check_classes(model.heads[name], dataset)
-    for remark in dict.fromkeys(remark for dataset in sets.values() for remark in dataset.remarks()):
-        say(remark)
+        if (dataset.bit_depth or 0) > (model.bit_depth or 16):
+            dataset.notes.add(
+                f"Sets with more than the model's {model.bit_depth} bits, whose brightest parts turn white", data
+            )
+        sets[name] = divide(name, dataset)
+        for remark in sets[name].remarks():
+            say(f"  {remark}")
     return sets

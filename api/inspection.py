@@ -1,68 +1,66 @@
 """`inspect`: what a data set holds and what is wrong with it."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..datasets.cache import damage
-from ..datasets.detection.records import DetectionSet
-from ..datasets.labelled.records import UNKNOWN, LabelledSet
-from ..datasets.reading import DataSet, recognise
-from ..inference.network import in_order
+from ..datasets.dataset import DataSet
+from ..datasets.index import data_path
+from ..datasets.reading import recognise
+from ..datasets.saving import labels_file
+from ..datasets.splits import with_validation
+from ..files import check_outputs, write_atomically
 from ..inference.pictures import size_of
-from ..options import InspectOptions
+from ..messages import UserError
+from ..options import DataOptions, InspectOptions
+from ..tasks.scoring import KINDS
+from ..threads import in_order
 
 PLACES_SHOWN = 20
 MOST_DECODED, SIZES_SAMPLED = 20_000, 500
 
 
 def run_inspection(options: InspectOptions) -> dict[str, Any]:
-    dataset = _decoded(recognise(options.data, options, options.task))
-    splits = {}
-    for split, pictures in dataset.splits.items():
-        own = _boxes(dataset, split) if isinstance(dataset, DetectionSet) else _labels(dataset, split)
-        splits[split] = {"pictures": len(pictures)} | own | {"median_size": _median_size(dataset, split)}
-    kind = {"task": dataset.task, "format": dataset.format, "classes": dataset.classes}
-    return kind | {"splits": splits, "findings": dataset.remarks(PLACES_SHOWN)}
+    target = Path(options.save_labels) if options.save_labels else None
+    check_outputs(filter(None, [target]), overwrite=options.overwrite, inputs=[data_path(options.data)])
+    dataset, objection = recognise(options.data, KINDS[options.task] if options.task else None, DataOptions.of(options))
+    if target:
+        if objection:
+            raise UserError(objection)
+        check_outputs([target], overwrite=options.overwrite, inputs=dataset.label_files)
+    dataset = _decoded(with_validation(dataset))
+    if target:
+        write_atomically(target, labels_file(dataset, target))
+    return {
+        "read": dataset.headline(),
+        "task": next((task for task, kind in KINDS.items() if kind is dataset.kind), None),
+        "format": dataset.format,
+        "classes": dataset.classes,
+        "counted": dataset.kind.count_title,
+        "splits": {split: _summary(dataset, split) for split in dataset.splits},
+        "findings": dataset.remarks(PLACES_SHOWN) + [f"Training would stop: {objection}"] * bool(objection),
+        "saved": target and str(target),
+    }
 
 
-def _decoded(dataset: DataSet) -> DataSet:
+def _decoded(dataset: DataSet[Any]) -> DataSet[Any]:
     """Less the pictures that cannot be decoded. Of a large set, a sample is tried."""
     sources = dataset.with_split("all", list(dataset.splits), MOST_DECODED).sources("all")
-    if len(sources) < sum(map(len, dataset.splits.values())):
+    if len(sources) < len(dataset):
         dataset.notes.add(f"Sets so large that only {len(sources):,} pictures were decoded", dataset.root)
     damaged = {source: error for source, error in zip(sources, in_order(damage, sources), strict=True) if error}
     dataset.notes.add_each("Pictures that cannot be read, skipped", damaged.values())
     return dataset.without(damaged)
 
 
-def _median_size(dataset: DataSet, split: str) -> list[int]:
-    sample = dataset.with_split(split, [split], SIZES_SAMPLED).sources(split)
-    sizes = [size_of(source) for source in sample if not damage(source)]
-    return np.median(sizes or [(0, 0)], axis=0).astype(int).tolist()
-
-
-def _boxes(dataset: DetectionSet, split: str) -> dict[str, Any]:
-    pictures, counts = dataset.splits[split], dataset.box_counts(split)
+def _summary(dataset: DataSet[Any], split: str) -> dict[str, Any]:
+    sizes = [size_of(source) for source in dataset.splits[split].sample(SIZES_SAMPLED).sources() if not damage(source)]
+    counts = dict(zip(dataset.classes, dataset.class_counts(split).tolist(), strict=True))
     return {
-        "boxes": int(counts.sum()),
-        "crowd_or_difficult_boxes": sum(int((~picture.counted).sum()) for picture in pictures),
-        "pictures_without_boxes": sum(not len(picture.boxes) for picture in pictures),
-        "most_boxes_in_a_picture": max(len(picture.boxes) for picture in pictures),
-        "classes": dict(zip(dataset.classes, counts.tolist(), strict=True)),
+        "pictures": len(dataset.splits[split]),
+        **dataset.kind.summary(dataset, split),
+        **({"classes": counts} if counts else {}),
+        "median_size": np.median(sizes or [(0, 0)], axis=0).astype(int).tolist(),
     }
-
-
-def _labels(dataset: LabelledSet, split: str) -> dict[str, Any]:
-    labels = dataset.splits[split].labels
-    if dataset.pairs is not None:
-        return {"pairs": len(dataset.pairs), "pairs_of_one_person": int(dataset.pairs[:, 2].sum())}
-    if dataset.task == "geolocate":
-        return {
-            "distinct_places": len(np.unique(labels @ [1, 1j])),
-            "south_of_the_equator": int((labels[:, 0] < 0).sum()),
-        }
-    if dataset.task is None:
-        return {}
-    unknown = {"unknown_labels": int((labels == UNKNOWN).sum())} if dataset.task == "attributes" else {}
-    return unknown | {"classes": dict(zip(dataset.classes, dataset.class_counts(split).tolist(), strict=True))}

@@ -12,12 +12,12 @@ import numpy as np
 
 from ..files import check_outputs, walk, write_atomically
 from ..inference.drawing import as_jpeg, draw_prediction
-from ..inference.network import in_order
 from ..inference.pictures import PictureError, is_picture
 from ..inference.results import Prediction
 from ..inference.video import Frame, is_video, read_frames, video_writer
 from ..messages import UserError
 from ..options import FilePath, PredictOptions
+from ..threads import in_order
 from .predictor import Predictor
 
 DRAWN_AHEAD = 4

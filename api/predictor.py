@@ -10,6 +10,7 @@ from typing import overload
 import numpy as np
 from PIL import Image
 
+from ..inference.faces import face_box
 from ..inference.network import Network
 from ..inference.pictures import PictureError, Region, Source, read_picture, size_of
 from ..inference.results import Answers, Boxes, Detection, Prediction, prediction_of
@@ -28,6 +29,12 @@ class Predictor:
         if self.description.demo:
             say(f"{options.model} was trained on the demo set, and knows only its shapes.")
         self._on_boxes = self._second_models()
+        heads = self.description.heads.values()
+        crops = {head.trained_on.crop if head.trained_on else "none" for head in heads}
+        wanted = "none" not in crops if options.face_crop is None else options.face_crop
+        self._cuts_faces, self._has_cut = wanted and all(head.dimensions for head in heads), False
+        if "box" in crops:
+            say(f"{options.model} was trained with --crop-to-box. Give it tight crops, or use it with --on-boxes.")
 
     @overload
     def __call__(self, pictures: Source) -> Prediction: ...
@@ -52,7 +59,7 @@ class Predictor:
         def noted() -> Iterator[Source]:
             for picture in pictures:
                 waiting.append(picture)
-                yield picture
+                yield self._framed(picture)
 
         alone = isinstance(pictures, Sized) and len(pictures) == 1
         for result in map(self._network.run_one, noted()) if alone else self._network.run(noted()):
@@ -63,6 +70,15 @@ class Predictor:
                 continue
             prediction = prediction_of(image, self.description, result, self._options.top, self._options.threshold or 0)
             yield self._nested(prediction, source) if self._on_boxes else prediction
+
+    def _framed(self, source: Source) -> Source:
+        """LFW's and CelebA's pictures are cut down to the face, as in training and scoring."""
+        if self._cuts_faces and isinstance(source, str | Path) and (box := face_box(source)):
+            if not self._has_cut:
+                say("Pictures framed as LFW or aligned CelebA are cut down to the face, unless --no-face-crop.")
+            self._has_cut = True
+            return Region(source, box)
+        return source
 
     def _second_models(self) -> dict[str, Network]:
         """By the class whose boxes they look at."""
@@ -96,7 +112,9 @@ class Predictor:
         size = np.tile(size_of(source), 2)
         # Decoded just large enough to fill the second model's input from the smallest box.
         gain = max(self._on_boxes[box.label].description.resolution / max(1, _shorter_side(box)) for box in found)
-        picture = Image.fromarray(np.asarray(read_picture(source, at_least=math.ceil(gain * size.min()))[0]))  # no EXIF
+        picture = Image.fromarray(
+            np.asarray(read_picture(source, math.ceil(gain * size.min()), self.description.bit_depth)[0])
+        )  # no EXIF
         inside: dict[Detection, Prediction] = {}
         for network in dict.fromkeys(self._on_boxes.values()):
             own = [box for box in found if self._on_boxes[box.label] is network]

@@ -5,10 +5,10 @@ from typing import Any
 
 from ..inference.description import Description
 from ..inference.exported import RUNTIME_NAMES, format_of, open_exported
-from ..inference.network import cores
 from ..inference.timing import latency_ms
 from ..messages import UserError, needs
 from ..options import ProfileOptions, flag
+from ..threads import cores
 
 
 def run_profile(options: ProfileOptions) -> dict[str, Any]:

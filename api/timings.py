@@ -9,10 +9,10 @@ import msgspec
 
 from ..files import check_outputs, read_text, write_atomically
 from ..inference.exported import ExportedNetwork, open_exported
-from ..inference.network import cores
 from ..inference.timing import latency_ms
 from ..messages import UserError, say
 from ..options import ProfileOptions, Task
+from ..threads import cores
 
 TIMINGS = "timings.json"
 MAX_TIMINGS_BYTES = 5 << 20

@@ -18,8 +18,8 @@ from common import RUN, machine, row
 
 import mobilenets
 import mobilenets.api.training
-from mobilenets.datasets.detection.demo import write_demo_set
-from mobilenets.datasets.labelled import demo
+from mobilenets.datasets.demo import singles as demo
+from mobilenets.datasets.demo.scenes import write_demo_set
 
 SIZES = {"small": {"train": 40, "val": 10}, "large": {"train": 1000, "val": 200}}
 WRITERS = {

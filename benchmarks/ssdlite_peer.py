@@ -16,8 +16,10 @@ from torchvision.io import ImageReadMode, decode_image
 from torchvision.models.detection import ssdlite
 from torchvision.transforms import v2
 
-from mobilenets.datasets.detection.reading import read_detection_set
-from mobilenets.datasets.detection.records import DetectionSet, Picture
+from mobilenets.datasets.boxes import BoxLabels
+from mobilenets.datasets.dataset import DataSet
+from mobilenets.datasets.labels.boxes import BOXES
+from mobilenets.datasets.reading import read_data
 from mobilenets.inference.results import Boxes
 from mobilenets.tasks.detection.scoring import BoxFindings
 
@@ -44,12 +46,12 @@ def build(classes: int) -> torch.nn.Module:
 
 
 @cache
-def decoded(path: Path) -> torch.Tensor:
-    return decode_image(str(path), ImageReadMode.RGB)
+def decoded(path: str) -> torch.Tensor:
+    return decode_image(path, ImageReadMode.RGB)
 
 
-def example(picture: Picture) -> tuple[torch.Tensor, dict]:
-    image = decoded(picture.path)
+def example(file: str, picture: BoxLabels) -> tuple[torch.Tensor, dict]:
+    image = decoded(file)
     boxes = tv_tensors.BoundingBoxes(
         picture.boxes[picture.counted], format="XYXY", canvas_size=image.shape[1:], dtype=torch.float32
     )
@@ -61,17 +63,19 @@ def example(picture: Picture) -> tuple[torch.Tensor, dict]:
 
 def train_peer(data: Path, seconds: float, lr: float, seed: int) -> dict:
     torch.manual_seed(seed)
-    dataset = read_detection_set(data)
+    dataset = read_data(data, BOXES)
     model = build(len(dataset.classes)).train()
     optimizer = torch.optim.AdamW(model.parameters(), lr)
-    pictures = dataset.splits["train"]
+    pictures = list(dataset.splits["train"])
     order = itertools.chain.from_iterable(torch.randperm(len(pictures)).tolist() for _ in itertools.count())
     snapshots, steps, began = [], 0, time.monotonic()
     while (progress := (time.monotonic() - began) / seconds) < 1:
         if len(snapshots) < sum(progress >= point for point in CURVE_POINTS):
             snapshots.append((progress * seconds, copy.deepcopy(model)))
         optimizer.param_groups[0]["lr"] = lr * min(0.1 + progress / WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
-        images, targets = zip(*(example(pictures[index]) for index in itertools.islice(order, BATCH_SIZE)), strict=True)
+        images, targets = zip(
+            *(example(*pictures[index]) for index in itertools.islice(order, BATCH_SIZE)), strict=True
+        )
         sum(model(list(images), list(targets)).values()).backward()
         optimizer.step()
         optimizer.zero_grad()
@@ -83,8 +87,8 @@ def train_peer(data: Path, seconds: float, lr: float, seed: int) -> dict:
 
 
 @torch.inference_mode()
-def score(model: torch.nn.Module, dataset: DetectionSet, split: str) -> float:
+def score(model: torch.nn.Module, dataset: DataSet, split: str) -> float:
     pictures = dataset.splits[split]
-    outputs = (model.eval()([decoded(picture.path) / 255])[0] for picture in pictures)
+    outputs = (model.eval()([decoded(file) / 255])[0] for file in pictures.files)
     found = [Boxes(out["boxes"].numpy(), out["scores"].numpy(), out["labels"].numpy() - 1) for out in outputs]
     return BoxFindings(dataset, pictures, found).headline()["AP"]

@@ -7,15 +7,6 @@ from typing import Any
 from ..messages import counted, figure, say
 from .tables import print_table
 
-KINDS = {
-    "detect": ("detection data", "boxes of class"),
-    "classify": ("classification data", "pictures of class"),
-    "attributes": ("attribute data", "pictures with"),
-    "geolocate": ("geolocation data", ""),
-    "embed": ("verification data", ""),
-    None: ("without labels", ""),
-}
-
 
 def show_json(result: Any) -> int | None:
     if isinstance(result, Iterable) and not isinstance(result, dict):
@@ -100,9 +91,8 @@ def show_profile(profile: dict[str, Any]) -> None:
 
 
 def show_inspection(summary: dict[str, Any]) -> None:
-    splits, (kind, counted_thing) = summary["splits"], KINDS[summary["task"]]
-    classes = f", {counted(len(summary['classes']), 'attribute' if summary['task'] == 'attributes' else 'class')}"
-    print(f"{summary['format']}: {kind}{classes if summary['classes'] else ''}\n")
+    splits = summary["splits"]
+    print(f"{summary['read']}\n")
     counts = [key for key, value in next(iter(splits.values()), {}).items() if isinstance(value, int)]
     rows = [[key.replace("_", " "), *(f"{part[key]:,}" for part in splits.values())] for key in counts]
     rows.append(["median size", *("{}x{}".format(*part["median_size"]) for part in splits.values())])
@@ -110,5 +100,7 @@ def show_inspection(summary: dict[str, Any]) -> None:
     if summary["classes"]:
         print()
         rows = [[name, *(f"{part['classes'][name]:,}" for part in splits.values())] for name in summary["classes"]]
-        print_table([counted_thing, *splits], rows)
+        print_table([summary["counted"], *splits], rows)
     print("", *summary["findings"] or ["Nothing wrong was found."], sep="\n")
+    if summary["saved"]:
+        print(f"Labels and splits written: {summary['saved']}")

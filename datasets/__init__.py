@@ -1,1 +1,1 @@
-"""Readers, checks, caching, augmentation and the built-in demo sets."""
+"""Reading, checking, splitting, caching and augmenting data sets."""

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..inference.network import in_order
 from ..inference.pictures import PictureError, Region, read_picture, size_of
 from ..messages import UserError, say, some_of
+from ..threads import in_order
 
 CACHE_BYTES = 1 << 30
 # About how many times smaller a held JPEG is than its pixels.
@@ -21,12 +21,18 @@ UNREADABLE_ALWAYS_ALLOWED = 10
 Stored = str | Path | Region
 
 
-def check_unreadable(problems: Sequence[str], total: int) -> None:
+def too_many_unreadable(problems: Sequence[str], total: int) -> str | None:
     if len(problems) > max(UNREADABLE_ALWAYS_ALLOWED, UNREADABLE_SHARE * total) or 0 < len(problems) == total:
-        raise UserError(
+        return (
             f"{len(problems):,} of {total:,} pictures cannot be read, which is too many to skip. "
-            f"Mend or remove them: {some_of(problems)}"
+            f"Mend or remove them, or give their folder with --pictures: {some_of(problems)}"
         )
+    return None
+
+
+def check_unreadable(problems: Sequence[str], total: int) -> None:
+    if objection := too_many_unreadable(problems, total):
+        raise UserError(objection)
 
 
 def damage(source: Stored) -> str | None:
@@ -44,9 +50,9 @@ class PictureCache:
     What `get` returns never depends on what is held at the moment, so a resumed run sees the same pixels.
     """
 
-    def __init__(self, count: int, side: int, budget: int = CACHE_BYTES) -> None:
+    def __init__(self, count: int, side: int, budget: int = CACHE_BYTES, bit_depth: int | None = None) -> None:
         self._count = count
-        self._side = side
+        self._side, self._bit_depth = side, bit_depth
         self._free = budget
         self._as_jpeg = budget < 3 * count * side**2 < 3 * JPEG_GAIN * budget
         self._held: dict[Stored, np.ndarray | bytes] = {}
@@ -82,7 +88,7 @@ class PictureCache:
     def _load(self, source: Stored) -> np.ndarray | bytes | None:
         try:
             size = self._reduced(size_of(source))
-            picture, original_size = read_picture(source, at_least=min(size))
+            picture, original_size = read_picture(source, min(size), self._bit_depth)
         except PictureError as error:
             self._skip(source, str(error), self._count)
             return None

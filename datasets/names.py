@@ -23,8 +23,36 @@ def note_lookalikes(names: Iterable[str], notes: Notes) -> None:
     spellings = defaultdict(list)
     for name in names:
         spellings[name.casefold()].append(name)
-    for group in spellings.values():
-        notes.add("Class names that differ only in letter case, kept apart", " and ".join(group), len(group) > 1)
+    alike = (" and ".join(group) for group in spellings.values() if len(group) > 1)
+    notes.add_each("Class names that differ only in letter case, kept apart; --rename merges them", alike)
+
+
+def renamed_classes(entries: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
+    """What `--rename` says, as the new name of each class that it names."""
+    renamed = {}
+    for entry in entries:
+        # A name may hold a comma or an equals sign itself, so one pair alone is tried first.
+        starts = "|".join(re.escape(name) for name in sorted(classes, key=len, reverse=True))
+        whole = re.fullmatch(rf"\s*({starts})\s*=([^=]*)", class_name(entry))
+        for pair in [whole.groups()] if whole else (part.partition("=")[::2] for part in entry.split(",")):
+            old, new = map(class_name, pair)
+            if not new:
+                raise UserError(f"--rename takes OLD=NEW,OLD=NEW, not {entry!r}.")
+            if (place := match_names([old], classes)[0]) < 0:
+                raise UserError(
+                    f"--rename names {old!r}, which is no class of the data. It has: {some_of(classes, 30)}."
+                )
+            renamed[classes[place]] = new
+    return renamed
+
+
+def mirrored_pair(classes: Sequence[str]) -> tuple[str, str] | None:
+    """Two classes that a mirror turns into each other, such as `left eye` and `right eye`."""
+    known = {name.casefold(): name for name in classes}
+    for name in known:
+        if (other := re.sub("left", "right", name)) != name and other in known:
+            return known[name], known[other]
+    return None
 
 
 def match_names(

@@ -1,7 +1,9 @@
 """What reading a data set found wrong with it, and what was done about it."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 
 from ..messages import UserError, some_of
 
@@ -11,20 +13,23 @@ class NoLabels(UserError):
 
 
 class Notes:
-    def __init__(self) -> None:
+    def __init__(self, root: Path) -> None:
+        self._prefix = f"{root}{os.sep}"
         self._places: dict[str, list[str]] = defaultdict(list)
 
-    def add(self, finding: str, place: object, times: int = 1) -> None:
-        if times:
-            self._places[finding] += [str(place)] * times
+    def add(self, finding: str, *places: object) -> None:
+        self.add_each(finding, places)
 
     def add_each(self, finding: str, places: Iterable[object]) -> None:
-        for place in places:
-            self.add(finding, place)
+        if listed := list(map(str, places)):
+            self._places[finding] += listed
+
+    def places(self) -> set[str]:
+        return {place for places in self._places.values() for place in places}
 
     def lines(self, most: int = 5) -> list[str]:
         """One line a finding, with its count and up to `most` of its places."""
         return [
-            f"{finding}: {len(places):,} ({some_of(dict.fromkeys(places), most)})"
+            f"{finding}: {len(places):,} ({some_of(dict.fromkeys(places), most).replace(self._prefix, '')})"
             for finding, places in self._places.items()
         ]

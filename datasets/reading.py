@@ -1,46 +1,133 @@
-"""Reads any task's data, or recognises which task it is for."""
+"""From `--data` to a data set whose splits are kept apart."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from ..options import DataOptions, FilePath, Options, Task
-from .detection.reading import read_detection_set
-from .detection.records import DetectionSet
-from .labelled.reading import read_labelled_set
-from .labelled.records import LabelledSet
+import numpy as np
+
+from ..inference.description import Crop
+from ..inference.faces import face_box
+from ..messages import UserError
+from ..options import DataOptions, FilePath
+from .accounting import note_the_unused, origin_of
+from .bit_depth import bit_depth_of
+from .choosing import choose_reading
+from .dataset import REPEATED, DataSet, Label, LabelKind, Reading
+from .formats import dogs
+from .formats.split_lists import listed_splits
+from .index import Folder
+from .labels.attributes import ATTRIBUTES
+from .labels.boxes import BOXES
+from .labels.classes import CLASSES
+from .labels.none import UNLABELLED
+from .labels.pairs import PAIRS
+from .labels.places import PLACES
+from .memory import many_objects
+from .names import note_lookalikes, renamed_classes
 from .notes import NoLabels
-from .splits import data_path
+from .split_names import UNSPLIT
+from .splits import kept_apart, with_validation
 
-DataSet = DetectionSet | LabelledSet
-
-
-def read_data(task: Task | None, data: FilePath, options: Options, **more: Any) -> DataSet:
-    if task == "detect":
-        return read_detection_set(data, getattr(options, "unlabelled", "auto"))
-    return read_labelled(task, data, options, **more)
+FACES_TRIED = 20
+DEFAULTS = DataOptions()
 
 
-def read_labelled(task: Task | None, data: FilePath, options: Options, **more: Any) -> LabelledSet:
-    """Takes from `options` whichever of DataOptions it has."""
-    given = {name: getattr(options, name, default) for name, default in vars(DataOptions()).items()}
-    given["face_crop"] &= task == "embed"
-    return read_labelled_set(task, data, **given | more)
+def read_data(
+    data: FilePath, kind: LabelKind[Label], options: DataOptions = DEFAULTS, *, version_1: bool = False
+) -> DataSet[Label]:
+    """For training: with a validation split, which is made where the data has none."""
+    return with_validation(read_labels(data, kind, options, version_1=version_1), version_1=version_1)
 
 
-def recognise(data: FilePath, options: Options, task: Task | None = None) -> DataSet:
-    """The first kind of labels that the data has, or only its pictures. Unreadable pictures stop nothing."""
-    path = data_path(data)
-    # Class folders and EXIF are found in much that is meant for something else, so they come last.
-    order: list[Task | None] = ["detect", "embed", "geolocate", "attributes", "classify", None]
-    if path.is_dir() and not any(path.glob("*.[ct]sv")):
-        order = ["detect", "embed", "attributes", "classify", "geolocate", None]
-    for candidate in [task] if task else order:
-        try:
-            if candidate == "detect":
-                return read_detection_set(data, "background", tolerant=True)
-            if candidate == "embed" and not task and path.is_file() and "pairs" not in path.name.lower():
-                continue
-            return read_data(candidate, data, options, unlabelled="skip")
-        except NoLabels:
-            if task or not candidate:
-                raise
-    raise AssertionError("reading only the pictures either returns or raises")
+@many_objects()
+def read_labels(
+    data: FilePath, kind: LabelKind[Label], options: DataOptions = DEFAULTS, *, version_1: bool = False
+) -> DataSet[Label]:
+    """With the splits that the data names. Pictures of no split are in train."""
+    folder = Folder(data, options, version_1=version_1)
+    reading = choose_reading(folder, kind)
+    if reading.objection:
+        raise UserError(reading.objection)
+    return _data_set(reading, kind, folder)
+
+
+@many_objects()
+def recognise(data: FilePath, kind: LabelKind[Any] | None, options: DataOptions) -> tuple[DataSet[Any], str | None]:
+    """Whatever labels the data has, or only its pictures, and what would stop a run on it."""
+    folder = Folder(data, options)
+    kind, reading = (kind, choose_reading(folder, kind)) if kind else _likeliest(folder)
+    return _data_set(reading, kind, folder), reading.objection
+
+
+def _likeliest(folder: Folder) -> tuple[LabelKind[Any], Reading]:
+    """Label files come before class folders and EXIF, and those of the whole set before those of a corner of it."""
+    found: list[tuple[LabelKind[Any], Reading]] = []
+    kind: LabelKind[Any]
+    for kind in (BOXES, PAIRS, PLACES, CLASSES, ATTRIBUTES):
+        with suppress(NoLabels):
+            found.append((kind, reading := choose_reading(folder, kind, deliberate_only=True)))
+            if folder.file or 2 * len(reading.examples) >= len(folder.pictures):
+                break
+    if found:
+        kind, reading = max(found, key=lambda pair: len(pair[1].examples))
+        return kind, choose_reading(folder, kind) if kind is CLASSES else reading
+    for kind in (CLASSES, PLACES):
+        with suppress(NoLabels):
+            if len((reading := choose_reading(folder, kind)).classes) != 1:
+                return kind, reading
+    return UNLABELLED, choose_reading(folder, UNLABELLED)
+
+
+def _data_set(reading: Reading, kind: LabelKind[Label], folder: Folder) -> DataSet[Label]:
+    if not len(reading.examples):
+        raise UserError(reading.objection or f"{folder.given} holds no labelled pictures.")
+    if not folder.version_1:
+        reading = _with_implied_splits(reading, folder)
+    crop, crops = _crops(reading, folder)
+    reading.examples = replace(reading.examples, crops=crops)
+    note_the_unused(reading, folder)
+    splits, unused = kept_apart(reading, kind, tests_may_repeat=folder.version_1)
+    depth = None if folder.version_1 else bit_depth_of(reading.examples)
+    if depth and depth < 16:
+        reading.notes.add(
+            f"Sets whose 16-bit pictures use {depth} bits, so that {2**depth - 1:,} is white", folder.given.name
+        )
+    dataset = DataSet(
+        *(folder.root, kind, reading.format, splits, reading.notes, reading.classes, reading.class_ids),
+        label_files=reading.sources,
+        origin=origin_of(reading, folder),
+        unused={REPEATED: unused},
+        pairs=reading.pairs,
+        bit_depth=16 if folder.version_1 else depth,
+        crop=crop,
+    )
+    if renamed := renamed_classes(folder.options.rename or [], dataset.classes):
+        dataset = replace(dataset.with_classes([renamed.get(name, name) for name in dataset.classes]), renamed=renamed)
+    note_lookalikes(dataset.classes, dataset.notes)
+    return dataset
+
+
+def _with_implied_splits(reading: Reading, folder: Folder) -> Reading:
+    """Where the labels name no split, lists such as train.txt may, or else the pictures' folders."""
+    if not (reading.splits == UNSPLIT).all():
+        return reading
+    files = reading.examples.files.tolist()
+    lists, listed = ([], []) if folder.file else listed_splits(files, folder, reading.notes)
+    if not lists:
+        return replace(reading, splits=folder.splits_of(files))
+    rows = {file: row for row, file in enumerate(files)}
+    reading = reading.take(np.array([rows[file] for file, _ in listed]))
+    return replace(reading, sources=reading.sources + lists, splits=np.array([split for _, split in listed], object))
+
+
+def _crops(reading: Reading, folder: Folder) -> tuple[Crop | None, np.ndarray | None]:
+    if folder.options.crop_to_box:
+        return "box", dogs.box_crops(reading, folder)
+    boxes = set(map(face_box, reading.examples.sample(FACES_TRIED).files)) if folder.options.face_crop else {None}
+    if len(boxes) > 1 or None in boxes:
+        return "none" if folder.options.face_crop is False else None, None
+    reading.notes.add(
+        "Sets framed as LFW or aligned CelebA, cut down to the face unless --no-face-crop", folder.given.name
+    )
+    return "face", np.tile(np.array(boxes.pop()), (len(reading.examples), 1))

@@ -1,156 +1,95 @@
-"""Names splits, keeps them apart, and makes a validation split where there is none."""
+"""Keeps a set's splits apart, and gives it a validation split where it has none."""
 
-import os
-import re
-import zlib
-from collections.abc import Callable, Iterable
-from pathlib import Path
-from typing import NamedTuple
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ..messages import UserError
-from ..options import FilePath
-from .likeness import File, also_in, content_positions, resemble, thumbnails_of
+from .dataset import BETWEEN, DataSet, Examples, Label, LabelKind, Reading
+from .holding_out import hold_out
+from .likeness import also_in, copies_among
 from .notes import Notes
+from .split_names import UNSPLIT, UNUSED
+from .version_1 import version_1_split
 
-UNSPLIT = "unsplit"
-SPLIT_WORDS = {
-    "train": "train",
-    "training": "train",
-    "trainval": "train",
-    "val": "val",
-    "valid": "val",
-    "validation": "val",
-    "test": "test",
-    "testing": "test",
-}
-VALIDATION_SHARE = 0.2
-BY_CONTENT = (
-    f"No validation split was given, so about {VALIDATION_SHARE:.0%} of the pictures are held out as val, "
-    "chosen by their content"
-)
-# From this many pictures on, a validation share outside these bounds means that they all look much alike.
-ENOUGH_TO_JUDGE, USABLE_SHARES = 50, (0.04, 0.45)
-# Of a larger set, only a sample of this size is decoded and divided.
-MOST_DIVIDED = 20_000
 # In a larger set, a training picture is known as a held-out one by its path alone.
 MOST_COMPARED = 200_000
+MOST_SEARCHED_FOR_COPIES = 20_000
 
 
-class Division(NamedTuple):
-    train: np.ndarray
-    validation: np.ndarray
-    stable: bool
-    """False where the pictures were too few or too alike for the fixed rule."""
-
-
-def data_path(data: FilePath, flag: str = "--data") -> Path:
-    path = Path(os.path.normpath(Path(data).absolute()))
-    if not path.exists():
-        raise UserError(f"{flag} {data} does not exist.")
-    return path
-
-
-def split_named_in(names: Iterable[str]) -> str:
-    """The split that the first telling name stands for, as `valid` and `instances_val2017.json` do for `val`."""
-    words = (word for name in names for word in reversed(re.findall("[a-z]+", name.lower())))
-    return next((SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS), UNSPLIT)
-
-
-def split_of_folder(root: Path) -> str:
-    """The split of a folder that is one of a set's splits, such as `valid` beside `train`."""
-
-    def named(folder: Path) -> str:
-        return SPLIT_WORDS.get(folder.name.lower().rstrip("0123456789"), UNSPLIT)
-
-    return named(root) if named(root) != UNSPLIT and "train" in map(named, root.parent.iterdir()) else UNSPLIT
-
-
-def settle_splits(
-    files: np.ndarray,
-    named: np.ndarray,
-    root: Path,
-    notes: Notes,
-    divide: Callable[[np.ndarray], Division] | None = None,
-    *,
-    hold_out: bool = True,
-    sampling: bool = True,
-) -> tuple[dict[str, np.ndarray], bool]:
-    """The indices of train, val and test, with no picture of one in another, and whether val was made here.
-
-    `divide` splits the training indices where there is no val. By default that is done by content. Without
-    `sampling`, even a large set is compared and divided in full.
-    """
-
-    def short(indices: np.ndarray) -> Iterable[str]:
-        return (str(file).removeprefix(f"{root}{os.sep}") for file in files[indices])
-
-    train = np.concatenate([np.flatnonzero(named == "train"), np.flatnonzero(named == UNSPLIT)])
-    held_out = {split: np.flatnonzero(named == split) for split in ("val", "test")}
-    for split, indices in held_out.items():
-        repeated = _repeated(files[train], files[indices], sampling)
-        if len(train) and repeated.all():
+def kept_apart(
+    reading: Reading, kind: LabelKind[Label], *, tests_may_repeat: bool = False
+) -> tuple[dict[str, Examples[Label]], Examples[Label]]:
+    """Train, val and test, with no picture of one in another, and the examples that none of them may have."""
+    files, notes = reading.examples.files, reading.notes
+    rows = {split: np.flatnonzero(reading.splits == split) for split in ("train", UNSPLIT, "val", "test", UNUSED)}
+    rows["train"] = np.concatenate([rows["train"], rows.pop(UNSPLIT)])
+    if kind.one_row_a_picture:
+        rows = {split: np.fromiter({files[row]: row for row in own}.values(), int) for split, own in rows.items()}
+    notes.add_each("Pictures whose split is `unused`, left out", files[rows[UNUSED]])
+    dropped = [rows.pop(UNUSED)]
+    for split in ("val", "test"):
+        repeated = _repeated(files[rows["train"]], files[rows[split]])
+        if len(repeated) and repeated.all():
             notes.add("Splits that repeat all training pictures, not used", split)
-            held_out[split] = indices[:0]
+            again = _repeated(files[rows[split]], files[rows["train"]])
+            dropped.append(rows[split][~again])
+            rows[split] = rows[split][:0]
             continue
-        notes.add_each(f"Training pictures that are also in {split}, not trained on", short(train[repeated]))
-        train = train[~repeated]
-    made = hold_out and len(train) > 1 and not len(held_out["val"])
-    if made:
-        if divide:
-            in_train, in_val, stable = divide(train)
-        elif sampling and len(train) > MOST_DIVIDED:
-            in_train, in_val, stable = _split_a_sample(files[train], root, notes)
-        else:
-            in_train, in_val, stable = split_by_content(files[train].tolist())
-        notes.add("Sets too small or too uniform for a fixed split, which may change as they grow", root, not stable)
-        fate = (
-            "Photos taken at a held-out spot, not trained on"
-            if divide
-            else "Near-duplicates of training pictures, kept out of val"
-        )
-        notes.add_each(fate, short(train[~(in_train | in_val)]))
-        train, held_out["val"] = train[in_train], train[in_val]
-    return {split: indices for split, indices in ({"train": train} | held_out).items() if len(indices)}, made
+        notes.add_each(f"Training pictures that are also in {split}, not trained on", files[rows["train"][repeated]])
+        dropped.append(rows["train"][repeated])
+        rows["train"] = rows["train"][~repeated]
+    if not tests_may_repeat:
+        repeated = _repeated(files[rows["test"]], files[rows["val"]])
+        notes.add_each("Test pictures that are also in val, not scored as a test", files[rows["test"][repeated]])
+        dropped.append(rows["test"][repeated])
+        rows["test"] = rows["test"][~repeated]
+    splits = {split: reading.examples.take(own) for split, own in rows.items() if len(own)}
+    if len(files) <= MOST_SEARCHED_FOR_COPIES:
+        _note_contradictions(reading.examples, kind, notes)
+    return splits, reading.examples.take(np.concatenate(dropped))
 
 
-def _repeated(files: np.ndarray, others: np.ndarray, sampling: bool = True) -> np.ndarray:
-    if len(files) <= MOST_COMPARED or not sampling:
-        return np.array(also_in(files.tolist(), others.tolist()), bool)
+def _repeated(files: np.ndarray, others: np.ndarray) -> np.ndarray:
+    if len(files) <= MOST_COMPARED or not len(others):
+        return np.array(also_in(files.tolist(), others.tolist()), bool) if len(others) else np.zeros(len(files), bool)
     return np.fromiter(map(set(others.tolist()).__contains__, files.tolist()), bool)
 
 
-def _split_a_sample(files: np.ndarray, root: Path, notes: Notes) -> Division:
-    notes.add(
-        f"Sets of over {MOST_DIVIDED:,} pictures, whose val is a fifth of a sample and changes as they grow", root
+def _note_contradictions(examples: Examples[Any], kind: LabelKind[Any], notes: Notes) -> None:
+    copies = defaultdict(list)
+    for row, content in enumerate(copies_among(examples.files.tolist()) if examples.labels.size else ()):
+        copies[content].append(row)
+    for first, *others in copies.values():
+        if any(not kind.equal(examples.labels[first], examples.labels[other]) for other in others):
+            names = dict.fromkeys(examples.files[[first, *others[:2]]])
+            notes.add("Identical pictures with different labels, which cannot both be learnt", " = ".join(names))
+
+
+def with_validation(
+    dataset: DataSet[Label], trained: np.ndarray | None = None, *, version_1: bool = False
+) -> DataSet[Label]:
+    """`trained` marks training pictures that the starting model has seen, which val then avoids."""
+    pool = dataset.splits.get("train")
+    if "val" in dataset.splits or pool is None or len(pool) < 2:
+        return dataset
+    division = dataset.kind.divide(pool) or (version_1_split(dataset) if version_1 else hold_out(dataset, trained))
+    train, validation = pool.take(division.train), pool.take(division.validation)
+    between = pool.take(~(division.train | division.validation))
+    held_out = (
+        f"No validation split was given, so {len(validation):,} of {len(pool):,} pictures "
+        f"({len(validation) / len(pool):.0%}) are held out as val, {division.rule}."
     )
-    lots = np.array([zlib.crc32(os.fsencode(file)[len(os.fsencode(root)) :]) for file in files.tolist()])
-    sample = np.sort(np.argsort(lots, kind="stable")[: MOST_DIVIDED // 4])
-    train, validation = np.ones(len(files), bool), np.zeros(len(files), bool)
-    train[sample], validation[sample], stable = split_by_content(files[sample].tolist())
-    return Division(train & ~_repeated(files, files[validation]), validation, stable)
-
-
-def split_by_content(paths: list[File]) -> Division:
-    """Masks of the training and the validation pictures.
-
-    A picture's side is a smooth function of its own thumbnail, so no other picture can move it and look-alikes
-    mostly share it. A validation picture that still looks like a training picture is in neither mask.
-    """
-    thumbnails = thumbnails_of(paths)
-    position = content_positions(thumbnails)
-    chosen = position % 1 < VALIDATION_SHARE
-    validation = _unlike_the_rest(thumbnails, chosen)
-    balanced = len(paths) < ENOUGH_TO_JUDGE or USABLE_SHARES[0] < chosen.mean() < USABLE_SHARES[1]
-    if balanced and validation.any() and not chosen.all():
-        return Division(~chosen, validation, stable=True)
-    chosen = position <= np.quantile(position, VALIDATION_SHARE)
-    chosen |= resemble(thumbnails, thumbnails[chosen])
-    return Division(~chosen, _unlike_the_rest(thumbnails, chosen), stable=False)
-
-
-def _unlike_the_rest(thumbnails: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    unlike = chosen.copy()
-    unlike[chosen] = ~resemble(thumbnails[chosen], thumbnails[~chosen])
-    return unlike
+    if len(between):
+        held_out += f" {len(between):,} more lie too close to the other side, and are used for neither."
+    splits = {"train": train, "val": validation} | {
+        split: part for split, part in dataset.splits.items() if split != "train"
+    }
+    return replace(
+        dataset,
+        splits={split: part for split, part in splits.items() if len(part)},
+        held_out=held_out,
+        caveat=division.caveat,
+        unused=dataset.unused | {BETWEEN: between},
+    )

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from ..inference.network import cores
+from ..threads import cores
 
 Batch = TypeVar("Batch")
 

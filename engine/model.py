@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import torch
+from msgspec.structs import replace
 from torch import Tensor, nn
 
 from ..backbone.contract import Backbone
 from ..backbone.cost import Cost, count_cost
 from ..backbone.folding import fold
-from ..inference.description import Description, HeadDescription, Resize, chosen_heads
+from ..inference.description import Description, HeadDescription, Resize, TrainedOn, chosen_heads
 from ..options import Task
 
 Maps = dict[int, Tensor]
@@ -25,6 +26,7 @@ class Head(nn.Module, ABC):
     kind: ClassVar[str]
     task: ClassVar[Task]
     last_stride: ClassVar[int] = 32
+    trained_on: TrainedOn | None = None
 
     @abstractmethod
     def settings(self) -> dict[str, Any]:
@@ -55,6 +57,7 @@ class Model(nn.Module):
         *,
         demo: bool = False,
         budget_ms: float | None = None,
+        bit_depth: int | None = None,
     ) -> None:
         super().__init__()
         self.backbone = backbone
@@ -62,6 +65,7 @@ class Model(nn.Module):
         self.resize = resize
         self.demo = demo
         self.budget_ms = budget_ms
+        self.bit_depth = bit_depth
         self.head_modules = nn.ModuleDict()
 
     @property
@@ -81,14 +85,22 @@ class Model(nn.Module):
 
     def only(self, names: list[str] | None) -> "Model":
         """The same modules, less the other heads."""
-        model = Model(self.backbone, self.resolution, self.resize, demo=self.demo, budget_ms=self.budget_ms)
+        model = Model(
+            self.backbone,
+            self.resolution,
+            self.resize,
+            demo=self.demo,
+            budget_ms=self.budget_ms,
+            bit_depth=self.bit_depth,
+        )
         for name in chosen_heads(list(self.heads), names):
             model.set_head(name, self.heads[name])
         return model
 
     def description(self) -> Description:
-        heads, spec = {name: head.description() for name, head in self.heads.items()}, self.backbone.spec
-        return Description(self.resolution, self.resize, heads, spec.name, spec.width, self.demo, self.budget_ms)
+        heads = {name: replace(head.description(), trained_on=head.trained_on) for name, head in self.heads.items()}
+        spec, rest = self.backbone.spec, {"demo": self.demo, "budget_ms": self.budget_ms, "bit_depth": self.bit_depth}
+        return Description(self.resolution, self.resize, heads, spec.name, spec.width, **rest)  # type: ignore[arg-type]
 
     def forward(self, pixels: Tensor) -> dict[str, tuple[Tensor, ...]]:
         """RGB `pixels` (batch, side, side, 3) from 0 to 255 -> each head's decoded tensors, from one backbone pass."""

@@ -12,12 +12,12 @@ import torch
 from ..backbone.build import build_backbone
 from ..backbone.contract import BackboneSpec
 from ..files import write_atomically
-from ..inference.description import Description, Resize
+from ..inference.description import Description, Resize, TrainedOn
 from ..messages import UserError
 from ..options import BackboneOptions, TrainOptions
 from .model import Head, Model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL, RUN_STATE = "mobilenets model", "mobilenets run state"
 
 
@@ -37,7 +37,7 @@ def load_tensors(path: Path, kind: str) -> dict[str, Any]:
         raise UserError(f"{path} is damaged, or is not a {kind} file.") from error
     if not isinstance(content, dict) or content.get("format") != kind:
         raise UserError(f"{path} is not a {kind} file. Training writes the model to model.pt in its run folder.")
-    if (version := content.get("format_version")) != FORMAT_VERSION:
+    if (version := content.get("format_version")) not in range(1, FORMAT_VERSION + 1):
         raise UserError(f"{path} has format version {version}, which needs a newer release of mobilenets.")
     return content
 
@@ -49,7 +49,11 @@ def _plain_values(model: Model) -> dict[str, Any]:
         "resize": model.resize,
         "demo": model.demo,
         "budget_ms": model.budget_ms,
-        "heads": {name: {"kind": head.kind, "settings": head.settings()} for name, head in model.heads.items()},
+        "bit_depth": model.bit_depth,
+        "heads": {
+            name: {"kind": head.kind, "settings": head.settings(), "trained_on": msgspec.to_builtins(head.trained_on)}
+            for name, head in model.heads.items()
+        },
     }
 
 
@@ -65,9 +69,11 @@ def load_model(path: Path, head_kinds: Mapping[str, Callable[..., Head]]) -> Mod
         BackboneOptions(width=spec.width, resolution=content["resolution"])  # a file gets the flags' limits
         resize, budget_ms = msgspec.convert([content["resize"], content.get("budget_ms")], tuple[Resize, float | None])
         model = Model(build_backbone(spec), content["resolution"], resize, demo=content["demo"], budget_ms=budget_ms)
+        model.bit_depth = content.get("bit_depth", 16)
         for name, head in content["heads"].items():
             TrainOptions(head=name)
             model.set_head(name, head_kinds[head["kind"]](model.backbone, **head["settings"]))
+            model.heads[name].trained_on = msgspec.convert(head.get("trained_on"), TrainedOn | None)
         model.load_state_dict(content["tensors"])
         msgspec.convert(msgspec.to_builtins(model.description()), Description)
     except (KeyError, TypeError, ValueError, AttributeError, RuntimeError, UserError) as error:

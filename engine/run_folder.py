@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ HEAD_FILES = (
 # These say where and how a sitting runs, not what it computes.
 NOT_STORED = ("out", "resume", "overwrite", "config", "device")
 # The data is recognised by its content, so it may move.
-FREE_ON_RESUME = ("data", "pictures", "save")
+FREE_ON_RESUME = ("data", "pictures", "data_format", "ignore", "label_column", "split_column", "save")
 
 
 @dataclass
@@ -62,6 +63,12 @@ class Run:
             write_atomically(self.folder / CONFIG, tomli_w.dumps(_stored(self.options)).encode())
             write_atomically(self.folder / HISTORY, as_csv([]))
 
+    @cached_property
+    def version_1(self) -> bool:
+        """Whether the run began under format version 1, whose splits it must keep."""
+        resumed = self.options.resume and (self.folder / STATE).exists()
+        return resumed and load_tensors(self.folder / STATE, RUN_STATE).get("version_1", True)
+
     def saved_state(self) -> dict[str, Any] | None:
         if not (self.folder / STATE).exists():
             return None
@@ -74,7 +81,11 @@ class Run:
         return state
 
     def save_state(self, state: dict[str, Any], history: list[Row]) -> None:
-        save_tensors(self.folder / STATE, RUN_STATE, state | {"history": history, "fingerprint": self.fingerprint})
+        save_tensors(
+            self.folder / STATE,
+            RUN_STATE,
+            state | {"history": history, "fingerprint": self.fingerprint, "version_1": self.version_1},
+        )
         write_atomically(self.folder / HISTORY, as_csv(history))
 
     def save_scores(self, metrics: dict[str, Any], history: list[Row]) -> None:

@@ -74,8 +74,6 @@ def check_start(start: Start, trained: Sequence[str], resolution: int, freeze: b
         say(f"The backbone stays frozen, so that the results of {', '.join(others)} do not change.")
     elif freeze and start.origin == "random":
         raise UserError("--freeze-backbone needs a backbone that has learnt something. Add --init or --weights.")
-    else:
-        model.resize = "stretch"
     for head in others.values():
         head.requires_grad_(False)
     model.resolution = resolution

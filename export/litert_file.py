@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..inference.network import cores
 from ..inference.runtimes import INPUT
 from ..messages import needs
+from ..threads import cores
 from .graph import Converter, quietly
 from .layers import SMALLEST_WEIGHT, Layer, Role, inner_layers
 

@@ -8,7 +8,8 @@ from ..messages import UserError
 from ..options import Task
 
 Resize = Literal["stretch", "crop"]
-EXPORT_FORMAT_VERSION = 1
+Crop = Literal["box", "face", "none"]
+EXPORT_FORMAT_VERSION = 2
 OUTPUTS: dict[Task, tuple[str, ...]] = {
     "detect": ("boxes", "scores"),
     "classify": ("scores",),
@@ -16,6 +17,17 @@ OUTPUTS: dict[Task, tuple[str, ...]] = {
     "attributes": ("scores",),
     "embed": ("embedding",),
 }
+
+
+class TrainedOn(msgspec.Struct, omit_defaults=True):
+    """What a head knows of its training data."""
+
+    pictures: Annotated[str, msgspec.Meta(pattern="^[A-Za-z0-9+/]*={0,2}$")] | None = None
+    """The start of each picture's SHA-256, in base64. None where they were too many."""
+    crop: Crop | None = None
+    """What the pictures were cut down to. "none" is for a face model that was told not to."""
+    renamed: dict[str, str] = {}
+    """What --rename made of the data's classes."""
 
 
 class HeadDescription(msgspec.Struct, omit_defaults=True):
@@ -31,6 +43,8 @@ class HeadDescription(msgspec.Struct, omit_defaults=True):
     """By class name, where known."""
     dimensions: int = 0
     """An embedding's length."""
+    trained_on: TrainedOn | None = None
+    """None in files of format version 1."""
 
 
 class Description(msgspec.Struct):
@@ -46,6 +60,8 @@ class Description(msgspec.Struct):
     int8: bool = False
     mult_adds: int | None = None
     parameters: int | None = None
+    bit_depth: Annotated[int, msgspec.Meta(ge=8, le=16)] | None = None
+    """How many bits of a 16-bit picture are in use. None takes as many as each picture's brightest pixel needs."""
     format_version: int = EXPORT_FORMAT_VERSION
 
     def outputs(self) -> list[tuple[str, str]]:

@@ -5,8 +5,9 @@ import io
 import zlib
 from collections.abc import Sequence
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from .fonts import readable
 from .pictures import Source, read_picture
 from .results import Detection, Prediction
 from .summaries import nested_label, summaries
@@ -22,10 +23,10 @@ def draw(
     canvas.info.clear()
     pen = ImageDraw.Draw(canvas)
     line = max(2, max(canvas.size) // 400)
-    font, text_height = ImageFont.load_default(5 * line + 1), 6 * line + 2
+    text_height = 6 * line + 2
 
     def write(text: str, left: float, top: float, colour: tuple[int, ...]) -> None:
-        text = " ".join(text.split())[:200]
+        text, font = readable(" ".join(text.split())[:200], 5 * line + 1)
         text_width = pen.textlength(text, font) + 2 * line
         x, y = max(0, min(left, canvas.width - text_width)), max(0, top)
         pen.rectangle((x, y, x + text_width, y + text_height), fill=colour)

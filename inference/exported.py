@@ -12,9 +12,10 @@ import numpy as np
 
 from ..messages import UserError, needs
 from ..options import ExportFormat, FilePath
+from ..threads import cores, in_order
 from . import runtimes
 from .description import EXPORT_FORMAT_VERSION, Description, chosen_heads
-from .network import LOWEST_THRESHOLD, Network, cores, in_order
+from .network import LOWEST_THRESHOLD, Network
 from .overlaps import suppress
 from .pictures import PictureError, Source
 from .results import Answers, Boxes
@@ -125,9 +126,10 @@ def _description(content: bytes, format: ExportFormat) -> Description:
     text = runtimes.onnx_metadata(content) if format == "onnx" else runtimes.appended_description(io.BytesIO(content))
     if text is None:
         raise UserError("it is damaged, or `export` did not write it, so it does not say what its outputs mean.")
-    if msgspec.json.decode(text, type=_Version).format_version != EXPORT_FORMAT_VERSION:
+    if not 1 <= (version := msgspec.json.decode(text, type=_Version).format_version) <= EXPORT_FORMAT_VERSION:
         raise UserError("it needs a newer release of mobilenets.")
-    return msgspec.json.decode(text, type=Description)
+    description = msgspec.json.decode(text, type=Description)
+    return msgspec.structs.replace(description, bit_depth=16) if version == 1 else description
 
 
 def _only(content: bytes, outputs: list[str]) -> bytes:

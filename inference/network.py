@@ -1,15 +1,13 @@
 """Runs any model on pictures, from files to answers."""
 
 import itertools
-import os
 from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
+from ..threads import in_order
 from .description import Description
 from .pictures import PictureError, Source, network_input
 from .results import Answers, Boxes
@@ -19,8 +17,6 @@ FAINTEST_SCORE = 0.005
 # No detector reports below this score unless asked to.
 LOWEST_THRESHOLD = 0.05
 PIXELS_AT_ONCE = 8 * 320 * 320
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Loaded = tuple[np.ndarray, tuple[int, int]]
 
 
@@ -48,7 +44,8 @@ class Network(ABC):
 
     def load(self, source: Source) -> Loaded | PictureError:
         try:
-            return network_input(source, self.description.resolution, self.description.resize)
+            about = self.description
+            return network_input(source, about.resolution, about.resize, about.bit_depth)
         except PictureError as error:
             return error
 
@@ -56,22 +53,6 @@ class Network(ABC):
         pixels = [item[0] for item in batch if not isinstance(item, PictureError)]
         answers = iter(self.answer(np.stack(pixels)) if pixels else ())
         return [item if isinstance(item, PictureError) else _in_pixels(next(answers), item[1]) for item in batch]
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def in_order(work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 64) -> Iterator[Result]:
-    """`map` on threads, with at most `ahead` results held."""
-    with ThreadPoolExecutor(min(ahead, cores())) as pool:
-        waiting: deque[Future[Result]] = deque()
-        for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) >= ahead:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
 
 
 def _in_pixels(answers: Answers, size: tuple[int, int]) -> Answers:

@@ -2,15 +2,16 @@
 
 import math
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from ..messages import UserError
 
@@ -37,6 +38,11 @@ FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "TIFF", "GIF")
 MAX_PIXELS = 120_000_000
 # The "crop" rule keeps this share of the shorter side, as ImageNet classifiers are scored.
 CROP_SHARE = 0.875
+OTHER_BYTE = {
+    "RGB;16B": "RGB;16L",
+    "RGB;16L": "RGB;16B",
+    "RGB;16N": f"RGB;16{'B' if sys.byteorder == 'little' else 'L'}",
+}
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -79,15 +85,18 @@ def size_of(source: Source) -> tuple[int, int]:
     return (_header(source) if isinstance(source, Image.Image) else read_header(source)).size
 
 
-def read_picture(source: Source, at_least: int | None = None) -> tuple[Image.Image, tuple[int, int]]:
+def read_picture(
+    source: Source, at_least: int | None = None, bit_depth: int | None = None
+) -> tuple[Image.Image, tuple[int, int]]:
     """Upright RGB pixels and the upright original's size.
 
-    With `at_least`, a large JPEG is decoded at a reduced scale that keeps both sides that long.
+    With `at_least`, a large JPEG is decoded at a reduced scale that keeps both sides that long. `bit_depth` says how
+    many bits of a 16-bit picture are in use. Without it, that is as many as its brightest pixel needs.
     """
     if isinstance(source, Region):
         left, top, right, bottom = source.box
         share = max(min(right - left, bottom - top), 0.01)
-        whole, size = read_picture(source.picture, at_least and math.ceil(at_least / share))
+        whole, size = read_picture(source.picture, at_least and math.ceil(at_least / share), bit_depth)
         left, top, right, bottom = _pixel_box(source, size)
         return whole.crop(_pixel_box(source, whole.size)), (right - left, bottom - top)
     if isinstance(source, np.ndarray):
@@ -96,28 +105,40 @@ def read_picture(source: Source, at_least: int | None = None) -> tuple[Image.Ima
         source = Image.fromarray(source)
     if isinstance(source, Image.Image):
         header = _header(source)
-        return _upright(_rgb(source), header), header.size
+        return _upright(_rgb(source, bit_depth), header), header.size
     if not isinstance(source, str | os.PathLike):
         raise PictureError(f"A picture is a path, a PIL image or an array, not a {type(source).__name__}.")
     with opened(source) as image:
         header = _header(image)
         if at_least:
             image.draft("RGB", (at_least, at_least))
+        deep = _deep_pixels(image, source)
         image.load()
+        rgb = _rgb(image if deep is None else _in_8_bits(deep, bit_depth), bit_depth)
         # The TIFF reader turns the pixels itself while it loads them.
-        return _rgb(image) if image.format == "TIFF" else _upright(_rgb(image), header), header.size
+        return rgb if image.format == "TIFF" else _upright(rgb, header), header.size
 
 
-def network_input(source: Source, resolution: int, resize: str = "stretch") -> tuple[np.ndarray, tuple[int, int]]:
+def network_input(
+    source: Source, resolution: int, resize: str = "stretch", bit_depth: int | None = None
+) -> tuple[np.ndarray, tuple[int, int]]:
     """Pixels (resolution, resolution, 3) of the whole picture stretched, or of its middle, and its first size."""
     if resize == "stretch":
-        image, size = read_picture(source, at_least=resolution)
+        image, size = read_picture(source, resolution, bit_depth)
         return np.asarray(image.resize((resolution, resolution), Image.Resampling.BILINEAR)), size
-    image, size = read_picture(source, at_least=math.ceil(resolution / CROP_SHARE))
+    image, size = read_picture(source, math.ceil(resolution / CROP_SHARE), bit_depth)
     side = CROP_SHARE * min(image.size)
     left, top = (image.width - side) / 2, (image.height - side) / 2
     middle = image.resize((resolution, resolution), Image.Resampling.BICUBIC, (left, top, left + side, top + side))
     return np.asarray(middle), size
+
+
+def used_bits(path: str) -> int | None:
+    """How many bits a 16-bit picture's brightest pixel needs. None for any other picture."""
+    with suppress(PictureError), opened(path) as image:
+        deep = _deep_pixels(image, path)
+        return None if deep is None else _bits_of(deep)
+    return None
 
 
 def _pixel_box(region: Region, size: tuple[int, int]) -> tuple[int, int, int, int]:
@@ -128,7 +149,7 @@ def _pixel_box(region: Region, size: tuple[int, int]) -> tuple[int, int, int, in
 
 
 @contextmanager
-def opened(path: str | Path) -> Iterator[Image.Image]:
+def opened(path: str | Path) -> Iterator[ImageFile.ImageFile]:
     too_large = f"{path} is larger than the limit of {MAX_PIXELS // 10**6} megapixels."
     try:
         with Image.open(path, formats=FORMATS) as image:
@@ -159,9 +180,34 @@ def _upright(image: Image.Image, header: Header) -> Image.Image:
     return image.transpose(TURNS[header.orientation]) if header.orientation in TURNS else image
 
 
-def _rgb(image: Image.Image) -> Image.Image:
+def _deep_pixels(image: ImageFile.ImageFile, path: str | Path) -> np.ndarray | None:
+    """Those of a file with 16 bits a channel, which must not be loaded yet."""
+    if image.mode.startswith("I"):
+        return np.asarray(image)
+    tiles: list[Any] = image.tile if image.format in ("PNG", "TIFF") else []
+    layouts = [tile.args if isinstance(tile.args, str) else tile.args[0] for tile in tiles]
+    if not layouts or layouts[0] not in OTHER_BYTE:
+        return None
+    # Pillow keeps only each colour's high byte. Told the opposite byte order, it keeps the low one.
+    with opened(path) as again:
+        other = OTHER_BYTE[layouts[0]]
+        again.tile = [
+            tile._replace(args=other if isinstance(tile.args, str) else (other, *tile.args[1:])) for tile in tiles
+        ]
+        return np.asarray(image).astype(np.uint16) << 8 | np.asarray(again)
+
+
+def _bits_of(deep: np.ndarray) -> int:
+    return min(16, max(8, int(deep.max()).bit_length()))
+
+
+def _in_8_bits(deep: np.ndarray, bit_depth: int | None) -> Image.Image:
+    return Image.fromarray((deep.clip(0) >> ((bit_depth or _bits_of(deep)) - 8)).clip(max=255).astype(np.uint8))
+
+
+def _rgb(image: Image.Image, bit_depth: int | None) -> Image.Image:
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+        image = _in_8_bits(np.asarray(image), bit_depth)
     if image.mode == "F":
         raise PictureError(f"{getattr(image, 'filename', 'The picture')} has floating-point pixels. Save it in 8 bits.")
     if image.has_transparency_data:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..messages import needs
-from .network import cores
+from ..threads import cores
 
 # Pixels (1, side, side, 3) -> the outputs, in order.
 Run = Callable[[np.ndarray], list[np.ndarray]]

@@ -16,7 +16,7 @@ from .pictures import MAX_PIXELS, PictureError
 SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"}
 # FFmpeg also reads playlists, which can name other files and addresses.
 READING = {"format_whitelist": "mov,mp4,avi,matroska,webm", "protocol_whitelist": "file"}
-TICKS_A_SECOND = 60_000
+TICKS_A_SECOND, MOST_STRETCH = 60_000, 4
 
 
 class Frame(NamedTuple):
@@ -42,13 +42,23 @@ def read_frames(path: Path) -> Iterator[Frame]:
             stream.codec_context.thread_type = "AUTO"
             for number, frame in enumerate(container.decode(stream)):
                 seconds = number / float(stream.guessed_rate or 25) if frame.time is None else frame.time
-                yield Frame(
-                    number, round(seconds, 4), np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-                )
+                yield Frame(number, round(seconds, 4), _as_shown(frame, stream.sample_aspect_ratio))
     except FileNotFoundError:
         raise PictureError(f"{path} is missing.") from None
     except (av.FFmpegError, OSError) as error:
         raise PictureError(f"{path} cannot be read as a video: {error.strerror}.") from error
+
+
+def _as_shown(frame: Any, pixel_shape: Fraction | None) -> np.ndarray:
+    """With square pixels, and turned or mirrored as its display matrix says."""
+    width = round(frame.width * min(max(pixel_shape or 1, 1 / MOST_STRETCH), MOST_STRETCH))
+    pixels = frame.to_ndarray(format="rgb24", width=width)
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    # A stored pixel (x, y) is shown at (a x + c y, b x + d y).
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+    if abs(b) > abs(a):
+        pixels, a, d = pixels.swapaxes(0, 1), c, b
+    return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
 
 
 @contextmanager

@@ -3,8 +3,13 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from ..datasets.dataset import DataSet, LabelKind
+from ..datasets.labels.attributes import ATTRIBUTES
+from ..datasets.labels.boxes import BOXES
+from ..datasets.labels.classes import CLASSES
+from ..datasets.labels.pairs import PAIRS
+from ..datasets.labels.places import PLACES
 from ..datasets.names import compare_classes, match_names
-from ..datasets.reading import DataSet
 from ..inference.description import HeadDescription
 from ..inference.network import Network
 from ..options import Task
@@ -21,6 +26,13 @@ METRICS: dict[Task, tuple[str, ...]] = {
     "geolocate": ("within_200km", "within_2500km"),
     "attributes": ("mean_AP", "accuracy"),
     "embed": ("accuracy",),
+}
+KINDS: dict[Task, LabelKind[Any]] = {
+    "detect": BOXES,
+    "classify": CLASSES,
+    "geolocate": PLACES,
+    "attributes": ATTRIBUTES,
+    "embed": PAIRS,
 }
 FATES = {"detect": "their objects count as missed", "classify": "their pictures count as wrong"}
 
@@ -55,7 +67,7 @@ def curve_points(task: Task, scores: dict[str, Any]) -> dict[str, float | None]:
 
 def fits(head: HeadDescription, dataset: DataSet) -> bool:
     """Whether the data can score the head."""
-    return head.task == dataset.task and (not dataset.classes or bool((_places(head, dataset) >= 0).any()))
+    return KINDS[head.task] is dataset.kind and (not dataset.classes or bool((_places(head, dataset) >= 0).any()))
 
 
 def check_classes(head: HeadDescription, dataset: DataSet) -> None:
@@ -65,4 +77,4 @@ def check_classes(head: HeadDescription, dataset: DataSet) -> None:
 
 
 def _places(head: HeadDescription, dataset: DataSet) -> Any:
-    return match_names(dataset.classes, head.classes, getattr(dataset, "wordnet_ids", {}), head.wordnet_ids)
+    return match_names(dataset.classes, head.classes, dataset.wordnet_ids, head.wordnet_ids)

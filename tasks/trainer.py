@@ -6,15 +6,22 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from ..datasets.cache import CACHE_BYTES, PictureCache
-from ..datasets.reading import DataSet
+from ..datasets.dataset import DataSet
+from ..datasets.labels.none import UNLABELLED
+from ..datasets.names import mirrored_pair
+from ..datasets.reading import read_labels
+from ..datasets.splits import with_validation
+from ..datasets.trained_on import record_of, split_changes, was_trained_on
 from ..engine.model import Model
 from ..engine.objective import Objective
 from ..engine.recipe import Recipe
 from ..engine.report import Section
 from ..engine.starting import Start
-from ..messages import UserError, counted, say
-from ..options import Task, TrainOptions
+from ..inference.description import TrainedOn
+from ..messages import UserError, say
+from ..options import DataOptions, FilePath, Task, TrainOptions
 from .blank import HeadPlan
+from .scoring import KINDS
 
 SomeOptions = TypeVar("SomeOptions", bound=TrainOptions)
 SomeSet = TypeVar("SomeSet", bound=DataSet)
@@ -48,6 +55,9 @@ class Trainer(ABC, Generic[SomeOptions]):
     untimed_seconds = 0.0
     """The part of `set_up` that --minutes does not count."""
     demo_minutes = 0.75
+    version_1 = False
+    dataset: DataSet
+    earlier: TrainedOn | None = None
 
     def __init__(self, options: SomeOptions, folder: Path, name: str | None = None) -> None:
         """`name` is given to one of several heads that train together."""
@@ -85,6 +95,7 @@ class Trainer(ABC, Generic[SomeOptions]):
         if not self.name and not own and self.task in model.heads:
             raise UserError(f"{self.options.init} has another kind of head called {self.task}. Give --head a new name.")
         self.name = self.name or next(iter(own), self.task)
+        self.earlier = getattr(model.heads.get(self.name), "trained_on", None)
         return [self.name]
 
     def resolution(self, model: Model) -> int:
@@ -110,15 +121,37 @@ class Trainer(ABC, Generic[SomeOptions]):
         path = self.folder / name
         return path.with_name(f"{self.name}.{path.name}") if self.joint else path
 
+    def read_data(self, task: Task | None, data: FilePath, hold_out: bool = True, **changes: Any) -> DataSet:
+        kind = KINDS[task] if task else UNLABELLED
+        whole = read_labels(data, kind, DataOptions.of(self.options, **changes), version_1=self.version_1)
+        if not hold_out:
+            return whole
+        trained = was_trained_on(whole.splits["train"].files, self.earlier) if "train" in whole.splits else None
+        dataset = with_validation(whole, trained, version_1=self.version_1)
+        if self.version_1 and dataset.held_out:
+            dataset = replace(dataset, held_out=" ".join([dataset.held_out, *split_changes(whole, dataset)]))
+        return dataset
+
+    def record(self, model: Model) -> None:
+        """Keeps the preprocessing and the training pictures in the model."""
+        model.head(self.name).trained_on = record_of(self.dataset, self.objective.pictures, self.earlier)
+
     def checked(self, dataset: SomeSet, side: int, more: int = 0) -> SomeSet:
         """Describes the data and makes the cache, with room for `more`. A small set is decoded now, as a check."""
-        sizes = ", ".join(f"{split} {len(pictures):,}" for split, pictures in dataset.splits.items())
-        classes = f", {counted(len(dataset.classes), 'attribute' if dataset.task == 'attributes' else 'class')}"
-        say(f"Data: {dataset.format}{classes if dataset.classes else ''}; pictures: {sizes}.")
+        say(dataset.headline())
+        say(
+            "  Pictures: " + ", ".join(f"{split} {len(pictures):,}" for split, pictures in dataset.splits.items()) + "."
+        )
         for line in dataset.remarks():
             say(f"  {line}")
+        if self.options.flip is None:
+            if pair := mirrored_pair(dataset.classes):
+                say(f"Pictures are not mirrored, since {pair[0]} would become {pair[1]}. --flip overrules that.")
+            self.options = replace(self.options, flip=not pair)
         count = len(dataset.splits.get("train", ())) + more
-        self.cache = PictureCache(count, round(CACHE_HEADROOM * side), int(self.cache_share * CACHE_BYTES))
+        self.cache = PictureCache(
+            count, round(CACHE_HEADROOM * side), int(self.cache_share * CACHE_BYTES), dataset.bit_depth
+        )
         if "train" in dataset.splits and is_small(dataset):
             held_out = [source for split in dataset.splits if split != "train" for source in dataset.sources(split)]
             dataset = dataset.without(self.cache.check(dataset.sources("train"), held_out))  # type: ignore[assignment]

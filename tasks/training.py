@@ -47,7 +47,9 @@ def run_training(options: SomeOptions, command: str, new_trainer: NewTrainer, fi
         if chosen.is_demo:
             trainer.write_demo(data)
         run.began = time.monotonic()
+        trainer.version_1 = team.from_first(lambda: run.version_1)
         trainer.set_up(start, data)
+        model.bit_depth = trainer.dataset.bit_depth or model.bit_depth
         run.began += trainer.untimed_seconds
         run.fingerprint = trainer.fingerprint + start.fingerprint()
         team.check_alike(run.fingerprint)
@@ -65,6 +67,7 @@ def run_training(options: SomeOptions, command: str, new_trainer: NewTrainer, fi
 def _finish(trainer: Trainer, model: Model, history: list[Row], run: Run) -> TrainingResult:
     say("Scoring the trained model.")
     trainer.settle(model)
+    trainer.record(model)
     save_model(model, run.model_path)
     outcome = trainer.conclude(model)
     for path, content in outcome.files.items():
@@ -75,4 +78,4 @@ def _finish(trainer: Trainer, model: Model, history: list[Row], run: Run) -> Tra
     report = Report(outcome.title, outcome.remarks + outcome.notes, outcome.sections)
     write_report(run.folder / REPORT, report, model, history)
     paths = run.model_path, run.folder, run.folder / REPORT, run.folder / PREDICTIONS
-    return TrainingResult(metrics, *paths, outcome.remarks)
+    return TrainingResult(metrics, *paths, outcome.remarks + trainer.dataset.caveats("val"))

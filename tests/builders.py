@@ -4,6 +4,7 @@ import json
 import sys
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image
@@ -76,12 +77,34 @@ def yolo(root, counts, row="0 0.5 0.5 0.2 0.25", settings="names: [cat, dog]"):
     return Path(root)
 
 
+def read(kind, data, hold_out=True, **options):
+    from mobilenets.datasets import reading
+    from mobilenets.options import DataOptions
+
+    reader = reading.read_data if hold_out else reading.read_labels
+    return reader(data, getattr(reading, kind.upper()), DataOptions(**options))
+
+
+def read_boxes(data, unlabelled="auto", **options):
+    return read("boxes", data, unlabelled=unlabelled, **options)
+
+
 def names(dataset, split):
-    return [entry.path.name for entry in dataset.splits.get(split, [])]
+    return [Path(file).name for file in dataset.splits[split].files] if split in dataset.splits else []
+
+
+def entries(dataset, *splits):
+    """Each picture's boxes, with its `path` added."""
+    parts = [dataset.splits[split] for split in splits] or [*dataset.splits.values(), *dataset.unused.values()]
+    fields = [
+        {name: getattr(own, name) for name in (*own.__slots__, "counted")} for part in parts for own in part.labels
+    ]
+    files = [Path(file) for part in parts for file in part.files]
+    return [SimpleNamespace(path=file, **own) for file, own in zip(files, fields, strict=True)]
 
 
 def everything(dataset):
-    return sorted((entry for split in dataset.splits.values() for entry in split), key=lambda entry: entry.path)
+    return sorted(entries(dataset), key=lambda entry: entry.path)
 
 
 def remarks(dataset):

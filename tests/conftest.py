@@ -31,7 +31,7 @@ def shared():
 
 @pytest.fixture(scope="session")
 def shapes(tmp_path_factory):
-    from mobilenets.datasets.detection.demo import write_demo_set
+    from mobilenets.datasets.demo.scenes import write_demo_set
 
     root = tmp_path_factory.mktemp("shapes")
     write_demo_set(root, {"train": 48, "val": 12, "test": 4})
@@ -52,7 +52,7 @@ def trained(shapes, tmp_path_factory):
 def labelled_set(name, writer):
     @pytest.fixture(scope="session", name=name)
     def fixture(tmp_path_factory):
-        from mobilenets.datasets.labelled import demo
+        from mobilenets.datasets.demo import singles as demo
 
         root = tmp_path_factory.mktemp(name)
         getattr(demo, writer)(root, {"train": 192, "val": 48, "test": 8})

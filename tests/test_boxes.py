@@ -1,7 +1,5 @@
 """Seeded property tests of the box arithmetic, in the network and in augmentation."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 import torch
@@ -9,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torchvision.ops import box_iou, roi_align
 
-from mobilenets.datasets.detection.batches import Augmentation, paste
-from mobilenets.datasets.detection.records import Picture
-from mobilenets.datasets.detection.repair import UPRIGHT_FROM_STORED, transformed
+from mobilenets.datasets.box_batches import Augmentation, paste
+from mobilenets.datasets.boxes import BoxLabels
+from mobilenets.datasets.repairs import UPRIGHT_FROM_STORED, transformed
 from mobilenets.inference import overlaps
 from mobilenets.tasks.detection.boxes import anchor_grid, decode, encode, iou, suppress
 from mobilenets.tasks.detection.cropping import crop
@@ -81,7 +79,7 @@ def test_an_augmented_box_still_fits_its_object(seed, ssd_crop, tile_shape, magn
     pixels = np.zeros((120, 160, 3), np.uint8)
     pixels[top : top + height, left : left + width] = 255
     corners, no = 2.0 * np.array([[left, top, left + width, top + height]]), np.zeros(1, bool)
-    entry = Picture(Path(), 0, (320, 240), corners, np.zeros(1, int), no, no, np.ones(1), {})
+    entry = BoxLabels(0, (320, 240), corners, np.zeros(1, int), no, no, np.ones(1), ())
     tile = np.zeros((*tile_shape, 3), np.uint8)
     rows = paste(tile, pixels, entry, Augmentation(96, magnification, zoom=0.5, ssd_crop=ssd_crop), random)
     y, x = (tile[..., 0] > 127).nonzero()

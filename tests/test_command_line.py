@@ -51,7 +51,7 @@ def test_inspect_counts_pictures_and_boxes(cli):
     yolo("set", {"train": 3, "valid": 2})
     summary = json.loads(cli("inspect", "--data", "set", "--json")[1])
     assert summary["format"] == "YOLO" and summary["splits"]["val"]["classes"] == {"cat": 2, "dog": 0}
-    assert "Classes without a training box: dog" in cli("inspect", "--data", "set")[1]
+    assert "Without a training example, so not learnt: dog" in cli("inspect", "--data", "set")[1]
 
 
 def test_flags_win_over_a_config_file_whose_paths_are_its_own(tmp_path):

@@ -5,7 +5,7 @@ import torch
 
 from mobilenets.backbone.build import build_backbone
 from mobilenets.backbone.contract import BackboneSpec
-from mobilenets.datasets.detection.batches import IGNORED, PADDING, Targets
+from mobilenets.datasets.box_batches import IGNORED, PADDING, Targets
 from mobilenets.tasks.detection.anchorfree_loss import assign
 from mobilenets.tasks.detection.boxes import centres, sides
 from mobilenets.tasks.detection.frameworks import FRAMEWORKS

@@ -13,7 +13,7 @@ import torch
 from builders import ROOT, coco, picture, text, tiny_detr, video
 
 import mobilenets
-from mobilenets.datasets.labelled import demo
+from mobilenets.datasets.demo import singles as demo
 from mobilenets.export.candidates import Candidate
 from mobilenets.options import TRAINING_OPTIONS
 

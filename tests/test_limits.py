@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 import torch
 from builders import TINY, coco, picture, text
+from builders import read as read_set
 
 import mobilenets
 from mobilenets import UserError
-from mobilenets.datasets import splits
-from mobilenets.datasets.labelled.reading import read_labelled_set
+from mobilenets.datasets import holding_out
 
 
 @pytest.mark.parametrize(
@@ -41,11 +41,12 @@ def test_an_enormous_file_is_not_read(cli, file, command):
 
 
 def test_a_large_set_is_split_by_a_sample_and_skips_bad_pictures_when_met(monkeypatch, capsys):
-    monkeypatch.setattr(splits, "MOST_DIVIDED", 79)
+    for name, value in {"MOST_DIVIDED": 79, "SAMPLED": 20, "RUN": 10}.items():
+        monkeypatch.setattr(holding_out, name, value)
     monkeypatch.setattr("mobilenets.tasks.trainer.CHECKED_FIRST", 10)
     for number in range(80):
         picture(f"set/{'ab'[number % 2]}/{number}.jpg")
-    dataset = read_labelled_set("classify", "set")
+    dataset = read_set("classes", "set")
     assert 0 < len(dataset.splits["val"]) < 10 and not set(dataset.splits["val"].files) & set(
         dataset.splits["train"].files
     )

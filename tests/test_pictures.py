@@ -1,4 +1,7 @@
 import io
+import struct
+import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,6 +38,19 @@ def test_exif_rotation_is_undone(orientation, suffix):
 def test_every_colour_mode_becomes_rgb(image, name, expected):
     image.save(name)
     assert np.abs(network_input(name, 32)[0].astype(int) - expected).max() <= 2
+
+
+def test_twelve_bits_of_colour_are_not_black():
+    def chunk(kind, content):
+        return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
+
+    header, row = struct.pack(">IIBBBBB", 1, 1, 16, 2, 0, 0, 0), struct.pack(">B3H", 0, 4080, 2000, 160)
+    parts = chunk(b"IHDR", header), chunk(b"IDAT", zlib.compress(row)), chunk(b"IEND", b"")
+    Path("deep.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(parts))
+    assert [read_picture("deep.png", bit_depth=bits)[0].getpixel((0, 0)) for bits in (None, 16)] == [
+        (255, 125, 10),
+        (15, 7, 0),
+    ]
 
 
 def test_heic_is_read(shared):

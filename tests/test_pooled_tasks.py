@@ -124,7 +124,7 @@ def test_imagenet_is_the_pretrained_classifier(shared):
 @given(st.lists(st.tuples(st.booleans(), st.sampled_from([0, 0.2, 0.5, 0.7, 1])), min_size=1, max_size=30))
 def test_average_precision_equals_scikit_learns(rows):
     truth, scores = (np.array(column) for column in zip(*rows, strict=True))
-    expected = pytest.approx(average_precision_score(truth, scores)) if truth.any() else None
+    expected = pytest.approx(average_precision_score(truth, scores)) if 0 < truth.sum() < len(truth) else None
     assert average_precision(truth, scores.astype(float)) == expected
 
 
@@ -132,10 +132,13 @@ def test_an_unknown_attribute_is_neither_trained_on_nor_scored(attributer, looks
     logits = torch.zeros(1, 3, requires_grad=True)
     AttributesTrainer.loss(None, logits, torch.tensor([[1.0, -1, 0]])).backward()
     assert logits.grad.sign().tolist() == [[-1, 0, 1]]
-    first, second = sorted(looks.glob("pictures/val*"))[:2]
-    scores = mobilenets.evaluate(attributer.model, data=text("val.csv", f"file,round,large\n{first},1,0\n{second},,0"))
-    assert scores["per_attribute"]["round"]["labelled"] == 1 and scores["per_attribute"]["large"]["AP"] is None
-    assert scores["mean_AP"] == 1
+    circle, square, triangle = sorted(looks.glob("pictures/val*"))[:3]
+    table = text("val.csv", f"file,round,large,dotted\n{circle},1,0,1\n{square},,0,1\n{triangle},0,0,1")
+    scores = mobilenets.evaluate(attributer.model, data=table)
+    assert scores["per_attribute"]["round"]["labelled"] == 2 and scores["per_attribute"]["large"]["AP"] is None
+    assert (
+        scores["per_attribute"]["dotted"]["AP"] is None and scores["mean_AP"] == scores["per_attribute"]["round"]["AP"]
+    )
 
 
 def test_names_stay_text_and_a_damaged_picture_is_named_first(cli):

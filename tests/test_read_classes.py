@@ -3,18 +3,18 @@
 import numpy as np
 import pytest
 from builders import labels_of, picture, remarks, text, voc, yolo
+from builders import read as read_set
 from scipy.io import savemat
 
 import mobilenets
 from mobilenets import UserError
-from mobilenets.datasets.labelled.reading import read_labelled_set
 from mobilenets.inference.pictures import read_picture
 
 
 def read(*files, **options):
     for file in files:
         picture(f"set/{file}")
-    return read_labelled_set("classify", "set", **{"hold_out": False} | options)
+    return read_set("classes", "set", **{"hold_out": False} | options)
 
 
 def sizes(dataset):
@@ -77,7 +77,7 @@ def test_stanford_dogs_with_its_boxes():
 @pytest.mark.parametrize(
     ("folder", "task", "splits"),
     [
-        ("classify/stanford-dogs-mini", "classify", {"train": 769, "val": 191, "test": 600}),
+        ("classify/stanford-dogs-mini", "classify", {"train": 757, "val": 203, "test": 600}),
         ("faces/celeba-mini", "attributes", {"train": 3200, "val": 400, "test": 400}),
         ("faces/lfw-mini", "embed", {"test": 1281}),
     ],
@@ -104,7 +104,7 @@ def test_inspect_recognises_the_task(cli, kinds, places, looks):
 def test_a_cut_off_pairs_file_is_refused():
     text("set/pairs.txt", "10\t300\nA\t1\t2\nB\t1\t2\nA\t1\tB\t1\nA\t2\tB\t2\n")
     with pytest.raises(UserError, match="4 pairs, and its first line promises 6,000"):
-        read_labelled_set("embed", "set")
+        read_set("pairs", "set")
 
 
 def test_a_table_of_something_else_does_not_hide_the_class_folders():

@@ -3,11 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import coco, everything, exif, names, picture, remarks, text
+from builders import coco, entries, everything, exif, names, picture, read_boxes, remarks, text
 from PIL import Image
 
 from mobilenets import UserError
-from mobilenets.datasets.detection.reading import read_detection_set
 from mobilenets.inference.pictures import read_picture
 
 BOX = [10, 20, 30, 40]
@@ -19,24 +18,24 @@ def test_classes_are_matched_by_name_and_the_unused_parent_is_dropped():
     content["categories"] = [row | {"supercategory": "pets" if row["id"] else "none"} for row in content["categories"]]
     text(path, "\ufeff" + json.dumps(content))
     coco("set/valid", {"a.jpg": [(0, BOX)]}, {0: "dog", 5: "cat"})
-    dataset = read_detection_set("set")
-    (validation,) = dataset.splits["val"]
+    dataset = read_boxes("set")
+    (validation,) = entries(dataset, "val")
     assert dataset.class_ids == {"cat": 1, "dog": 7}
-    assert validation.labels.tolist() == [1] and validation.class_ids["dog"] == 0
+    assert validation.labels.tolist() == [1] and validation.category_ids == (5, 0)
     assert validation.path.parent.name == "valid" and validation.boxes.tolist() == [[10, 20, 40, 60]]
 
 
 def test_names_that_look_the_same_are_one_class():
     coco("set/train", {"a.jpg": [(1, BOX)]}, {1: "caf\u00e9 noir"})
     coco("set/valid", {"a.jpg": [(1, BOX, {"iscrowd": 0.0})]}, {1: " cafe\u0301\u00a0noir"})
-    assert read_detection_set("set").classes == ["caf\u00e9 noir"]
+    assert read_boxes("set").classes == ["caf\u00e9 noir"]
 
 
 def test_a_missing_picture_is_not_taken_from_another_split():
     for split in ("train", "valid"):
         coco(f"set/{split}", {"a.jpg": [(1, BOX)], "b.jpg": []})
     Path("set/valid/a.jpg").unlink()
-    dataset = read_detection_set("set")
+    dataset = read_boxes("set")
     assert (names(dataset, "train"), names(dataset, "val")) == (["a.jpg", "b.jpg"], ["b.jpg"])
 
 
@@ -47,16 +46,16 @@ def test_official_layout():
         text(f"set/annotations/person_keypoints_{split}.json", labels.read_text())
         labels.unlink()
     text("set/notes.json", '{"images": 3}')
-    dataset = read_detection_set("set")
+    dataset = read_boxes("set")
     assert [entry.path.parent.name for entry in everything(dataset)] == ["train2017", "val2017"]
-    assert dataset.splits["val"][0].crowd.tolist() == [False, True]
-    assert dataset.splits["val"][0].areas.tolist() == [1200, 5]
-    assert names(read_detection_set("set/annotations/instances_val2017.json"), "val") == ["a.jpg"]
+    assert dataset.splits["val"].labels[0].crowd.tolist() == [False, True]
+    assert dataset.splits["val"].labels[0].areas.tolist() == [1200, 5]
+    assert names(read_boxes("set/annotations/instances_val2017.json"), "val") == ["a.jpg"]
 
 
 def test_faulty_boxes_are_mended_and_named():
     coco("set", {"a.jpg": [(1, box) for box in ([10, 10, 0, 5], [40, 60, -30, -40], [90, -5, 30, 25], [200, 9, 9, 9])]})
-    dataset = read_detection_set("set")
+    dataset = read_boxes("set")
     assert everything(dataset)[0].boxes.tolist() == [[10, 20, 40, 60], [90, 0, 100, 20]]
     for finding in ("reordered: 1 (a.jpg)", "clipped: 1 (a.jpg)", "dropped: 2 (a.jpg)"):
         assert finding in remarks(dataset)
@@ -71,13 +70,13 @@ def test_the_declared_size_tells_which_frame_a_rotated_photo_was_labelled_in(ori
     left, top, right, bottom = read_picture("set/a.png")[0].getbbox()
     for size, box in (((100, 80), BOX), ((80, 100), [left, top, right - left, bottom - top])):
         coco("set", {"a.png": [(1, box)]}, size=size)
-        np.testing.assert_allclose(everything(read_detection_set("set"))[0].boxes, [[left, top, right, bottom]])
+        np.testing.assert_allclose(everything(read_boxes("set"))[0].boxes, [[left, top, right, bottom]])
 
 
 def test_boxes_follow_a_picture_that_was_resized_after_labelling():
     picture("set/a.jpg", (50, 40))
     coco("set", {"a.jpg": [(1, BOX)]})
-    np.testing.assert_allclose(everything(read_detection_set("set"))[0].boxes, [[5, 10, 20, 30]])
+    np.testing.assert_allclose(everything(read_boxes("set"))[0].boxes, [[5, 10, 20, 30]])
 
 
 def test_missing_and_unlisted_pictures_are_named_and_clutter_is_not():
@@ -86,8 +85,8 @@ def test_missing_and_unlisted_pictures_are_named_and_clutter_is_not():
     picture("set/extra.jpg")
     for clutter in ("._a.jpg", ".DS_Store", "._annotations.json", "__MACOSX/a.jpg"):
         text(Path("set", clutter), "\0")
-    findings = read_detection_set("set").remarks()
-    assert len(findings) == 2 and "extra.jpg" in findings[0] and "gone.jpg is missing" in findings[1]
+    findings = read_boxes("set").remarks()
+    assert len(findings) == 2 and "extra.jpg" in findings[1] and "gone.jpg is missing" in findings[0]
 
 
 @pytest.mark.parametrize(
@@ -103,13 +102,13 @@ def test_a_broken_file_is_named_with_the_cause(old, new, message):
     path = coco("set", {"a.jpg": [(1, BOX)]})
     text(path, path.read_text().replace(old, new))
     with pytest.raises(UserError, match=f"_annotations.coco.json.*{message}"):
-        read_detection_set("set")
+        read_boxes("set")
 
 
 def test_a_folder_without_labels_is_refused():
     picture("set/a.jpg")
     with pytest.raises(UserError, match="no labels in a known form"):
-        read_detection_set("set")
+        read_boxes("set")
 
 
 @pytest.mark.parametrize(
@@ -118,10 +117,11 @@ def test_a_folder_without_labels_is_refused():
         ("chess-coco", 13, {"train": (202, 2108), "val": (58, 386), "test": (29, 376)}),
         ("bccd-voc", 3, {"train": (205, 2804), "val": (87, 1137), "test": (72, 945)}),
         ("aquarium-yolo", 7, {"train": (448, 3324), "val": (127, 909), "test": (63, 582)}),
+        ("raccoon-csv", 1, {"train": (135, 147), "val": (25, 26), "test": (40, 44)}),
         ("coco-mini", 80, {"train": (128, 929), "val": (100, 755)}),
     ],
 )
 def test_real_sets(shared, name, classes, counts):
-    dataset = read_detection_set(shared / "detect" / name)
+    dataset = read_boxes(shared / "detect" / name)
     assert len(dataset.classes) == classes
-    assert {split: (len(part), dataset.box_counts(split).sum()) for split, part in dataset.splits.items()} == counts
+    assert {split: (len(part), dataset.class_counts(split).sum()) for split, part in dataset.splits.items()} == counts

@@ -1,8 +1,7 @@
 import pytest
-from builders import everything, names, picture, remarks, text, voc
+from builders import everything, names, picture, read_boxes, remarks, text, voc
 
 from mobilenets import UserError
-from mobilenets.datasets.detection.reading import read_detection_set
 
 
 @pytest.mark.parametrize(
@@ -17,7 +16,7 @@ from mobilenets.datasets.detection.reading import read_detection_set
 def test_one_based_zero_based_and_fractional_coordinates(written, read):
     picture("set/a.jpg")
     voc("set/a.xml", [("cat", written)])
-    assert everything(read_detection_set("set"))[0].boxes.tolist() == [read]
+    assert everything(read_boxes("set"))[0].boxes.tolist() == [read]
 
 
 @pytest.mark.parametrize("size", [(0, 0), (500, 400), ("", "")])
@@ -25,7 +24,7 @@ def test_a_wrong_size_a_wrong_file_name_and_capital_suffixes(size):
     picture("set/JPEGImages/a.JPG")
     picture("set/SegmentationClass/a.png")
     voc("set/Annotations/a.XML", [("cat", (0, 10, 50, 20)), ("dog", (5, 5, 9, 9), "difficult")], size)
-    (only,) = everything(read_detection_set("set"))
+    (only,) = everything(read_boxes("set"))
     assert (only.path.name, only.size, only.id) == ("a.JPG", (100, 80), "a")
     assert only.boxes[0].tolist() == [0, 10, 50, 20] and only.counted.tolist() == [True, False]
 
@@ -33,7 +32,7 @@ def test_a_wrong_size_a_wrong_file_name_and_capital_suffixes(size):
 def test_the_file_name_finds_a_picture_that_is_named_otherwise():
     picture("set/photo.png")
     voc("set/labels/0001.xml", [("cat", (0, 10, 50, 20))], filename="C:\\me\\photo.png")
-    assert names(read_detection_set("set"), "train") == ["photo.png"]
+    assert names(read_boxes("set"), "train") == ["photo.png"]
 
 
 def labelled_set(stems):
@@ -49,7 +48,7 @@ def test_val_is_never_trained_on(lists):
     labelled_set("abcd")
     for split, content in (lists | {"val": "c\n", "test": "d", "cat_train": "d -1"}).items():
         text(f"set/ImageSets/Main/{split}.txt", content)
-    dataset = read_detection_set("set")
+    dataset = read_boxes("set")
     assert [names(dataset, split) for split in ("train", "val", "test")] == [["a.jpg", "b.jpg"], ["c.jpg"], ["d.jpg"]]
 
 
@@ -57,20 +56,20 @@ def test_split_folders_may_reuse_file_names():
     for split, label in (("train", "cat"), ("valid", "dog")):
         picture(f"set/{split}/a.jpg")
         voc(f"set/{split}/a.xml", [(label, (0, 10, 50, 20))])
-    dataset = read_detection_set("set")
-    assert [dataset.splits[split][0].labels.tolist() for split in ("train", "val")] == [[0], [1]]
+    dataset = read_boxes("set")
+    assert [dataset.splits[split].labels[0].labels.tolist() for split in ("train", "val")] == [[0], [1]]
 
 
 def test_a_half_labelled_folder_is_stated_and_a_mostly_bare_one_stops():
     labelled_set("ab")
     picture("set/JPEGImages/x.jpg")
-    assert "without a label file, taken as background: 1 (JPEGImages" in remarks(read_detection_set("set"))
+    assert "without labels, taken as background: 1 (JPEGImages" in remarks(read_boxes("set"))
     for stem in "yz":
         picture(f"set/JPEGImages/{stem}.jpg")
-    with pytest.raises(UserError, match=r"3 of 5 pictures have no label file.*--unlabelled skip"):
-        read_detection_set("set")
-    assert len(everything(read_detection_set("set", "skip"))) == 2
-    assert len(everything(read_detection_set("set", "background"))) == 5
+    with pytest.raises(UserError, match=r"3 of 5 pictures have no labels.*--unlabelled skip"):
+        read_boxes("set")
+    assert len(everything(read_boxes("set", "skip"))) == 2
+    assert len(everything(read_boxes("set", "background"))) == 5
 
 
 @pytest.mark.parametrize(
@@ -85,4 +84,4 @@ def test_broken_xml_is_named(content, message):
     labelled_set("a")
     text("set/Annotations/a.xml", content)
     with pytest.raises(UserError, match=f"a.xml.*{message}"):
-        read_detection_set("set")
+        read_boxes("set")

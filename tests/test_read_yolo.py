@@ -2,10 +2,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import everything, exif, names, picture, remarks, text, yolo
+from builders import entries, everything, exif, names, picture, read_boxes, remarks, text, yolo
 
 from mobilenets import UserError
-from mobilenets.datasets.detection.reading import read_detection_set
 
 
 @pytest.mark.parametrize(
@@ -23,7 +22,7 @@ def test_data_yaml_as_people_have_it(settings):
     picture("train/images/decoy.jpg")
     yolo("set", {"train": 2, "valid": 1}, settings=settings)
     text("set/lists/first.txt", "/dead/train/images/0.jpg\n\n./train/images/1.jpg\n")
-    dataset = read_detection_set("set")
+    dataset = read_boxes("set")
     assert dataset.class_ids == {"cat": 0, "no": 1}
     assert (names(dataset, "train"), names(dataset, "val")) == (["0.jpg", "1.jpg"], ["0.jpg"])
 
@@ -41,7 +40,7 @@ def test_data_yaml_as_people_have_it(settings):
     ],
 )
 def test_rows_as_people_save_them(row):
-    (only,) = everything(read_detection_set(yolo("set", {"train": 1}, row)))
+    (only,) = everything(read_boxes(yolo("set", {"train": 1}, row)))
     np.testing.assert_allclose(only.boxes, [[40, 30, 60, 50]])
     assert only.labels.tolist() == [1]
 
@@ -57,23 +56,23 @@ def test_rows_as_people_save_them(row):
 )
 def test_a_bad_row_is_named(row, message):
     with pytest.raises(UserError, match=f"0.txt, line 1: .*{message}"):
-        read_detection_set(yolo("set", {"train": 1}, row))
+        read_boxes(yolo("set", {"train": 1}, row))
 
 
 def test_no_label_file_and_an_empty_one_are_background():
     yolo("set", {"train": 3, "valid": 1})
     Path("set/train/labels/0.txt").unlink()
     text("set/train/labels/1.txt", "")
-    dataset = read_detection_set("set")
-    assert [len(entry.boxes) for entry in dataset.splits["train"]] == [0, 0, 1]
-    assert "without a label file, taken as background: 1" in remarks(dataset)
+    dataset = read_boxes("set")
+    assert [len(entry.boxes) for entry in entries(dataset, "train")] == [0, 0, 1]
+    assert "without labels, taken as background: 1" in remarks(dataset)
 
 
 def test_labels_beside_the_pictures_with_a_class_list_and_a_rotated_photo():
     picture("set/a.b.jpg", exif=exif(6))
     text("set/a.b.txt", "1 0.5 0.5 0.5 0.5")
     text("set/classes.txt", "cat\r\ndog\r\n")
-    dataset = read_detection_set("set")
+    dataset = read_boxes("set")
     assert dataset.classes == ["cat", "dog"] and everything(dataset)[0].boxes.tolist() == [[20, 25, 60, 75]]
 
 
@@ -81,5 +80,5 @@ def test_images_and_labels_folders_with_splits_inside():
     for split in ("train", "val"):
         picture(f"set/images/{split}/a.jpg")
         text(f"set/labels/{split}/a.txt", "3 0.5 0.5 0.5 0.5")
-    dataset = read_detection_set("set")
+    dataset = read_boxes("set")
     assert dataset.class_ids == {"3": 3} and names(dataset, "train") == names(dataset, "val") == ["a.jpg"]

@@ -3,12 +3,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders import coco, everything, exif, picture, text, voc
+from builders import coco, exif, picture, read_boxes, text, voc
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import mobilenets
-from mobilenets.datasets.detection.reading import read_detection_set
 from mobilenets.inference.results import Boxes
 from mobilenets.tasks.detection.coco_map import NUMBERS
 from mobilenets.tasks.detection.scoring import BoxFindings
@@ -32,8 +31,8 @@ def assert_equals_pycocotools(scores, annotations, results):
 
 def findings(rows):
     """One picture's detections, from rows of corners and score, all of the first class."""
-    dataset, table = read_detection_set("set"), np.array(rows, float).reshape(-1, 5)
-    return BoxFindings(dataset, everything(dataset), [Boxes(table[:, :4], table[:, 4], np.zeros(len(table), int))])
+    dataset, table = read_boxes("set"), np.array(rows, float).reshape(-1, 5)
+    return BoxFindings(dataset, dataset.splits["train"], [Boxes(table[:, :4], table[:, 4], np.zeros(len(table), int))])
 
 
 @pytest.mark.parametrize("case", ["val2014", "val2017"])
@@ -84,7 +83,7 @@ def test_results_for_other_pictures_are_refused():
         mobilenets.evaluate(results=results, annotations=coco("set", {"a.jpg": []}))
 
 
-def test_a_difficult_box_counts_neither_for_nor_against():
+def test_a_difficult_class_counts_neither_for_nor_against():
     picture("set/a.jpg")
     voc("set/a.xml", [("cat", (0, 0, 20, 20)), ("cat", (40, 0, 100, 60), "difficult")])
     hit = [0, 0, 20, 20, 0.5]

@@ -33,6 +33,19 @@ def test_a_version_1_run_resumes(capsys):
     assert "Resuming at step 2 (50%)" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("command", "run"), [("classify", "clips-run"), ("multitask", "multitask-run")])
+def test_a_version_1_run_resumes_on_its_own_split_and_says_that_a_new_one_would_differ(cli, command, run):
+    shutil.copytree(VERSION_1, "stored")
+    for _ in range(2):  # the second time from the state that this release wrote
+        status, _, notes = cli(command, "--out", f"stored/{run}", "--resume")
+        assert status == 0 and "Resuming at step" in notes and "would split it differently" in notes
+
+
+def test_a_version_1_model_is_scored_on_what_its_release_held_out(cli):
+    _, output, notes = cli("evaluate", VERSION_1 / "clips.pt", "--data", VERSION_1 / "clips", "--json")
+    assert json.loads(output)["pictures"] == 5 and "would split it differently" in notes
+
+
 @pytest.mark.parametrize("file", ["classify.pt", "geolocate.pt", "attributes.pt", "embed.pt", "classify.onnx"])
 def test_a_version_1_model_of_each_task_gives_the_answers_it_gave(file):
     expected = json.loads((VERSION_1 / "answers.json").read_text())[Path(file).stem]

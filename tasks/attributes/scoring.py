@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.labelled.records import UNKNOWN, Examples, LabelledSet
+from ...datasets.dataset import DataSet, Examples
+from ...datasets.formats.attribute_table import UNKNOWN
 from ...datasets.names import match_names
 from ...inference.network import Network
 from ..answers import answered
@@ -16,7 +17,7 @@ Figures = dict[str, dict[str, Any]]
 
 @dataclass
 class AttributeFindings:
-    dataset: LabelledSet
+    dataset: DataSet
     split: str
     examples: Examples
     scores: dict[int, np.ndarray]
@@ -55,8 +56,8 @@ class AttributeFindings:
 
 
 def average_precision(truth: np.ndarray, scores: np.ndarray) -> float | None:
-    """As scikit-learn's: equal scores are one step of the curve. None without a positive."""
-    if not truth.any():
+    """As scikit-learn's: equal scores are one step of the curve. None without a positive and a negative."""
+    if truth.all() or not truth.any():
         return None
     order = np.argsort(-scores, kind="stable")
     ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))
@@ -64,7 +65,7 @@ def average_precision(truth: np.ndarray, scores: np.ndarray) -> float | None:
     return float(np.diff(hits, prepend=0) @ (hits / (ends + 1)) / hits[-1])
 
 
-def find_attributes(network: Network, head: str, dataset: LabelledSet, split: str) -> AttributeFindings:
+def find_attributes(network: Network, head: str, dataset: DataSet, split: str) -> AttributeFindings:
     places, examples = match_names(dataset.classes, network.description.heads[head].classes), dataset.splits[split]
     rows = ((index, scores) for index, (scores,) in answered(network, head, examples.sources()))
     read, scores = map(np.array, zip(*rows, strict=True))

@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...datasets.labelled.demo import write_attribute_demo
-from ...datasets.labelled.records import UNKNOWN
+from ...datasets.demo.singles import write_attribute_demo
+from ...datasets.formats.attribute_table import UNKNOWN
 from ...engine.starting import Start
 from ...options import AttributesOptions
 from ..pooled.head import Layout, PooledHead

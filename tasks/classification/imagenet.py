@@ -6,6 +6,7 @@ from ...backbone.classifier import published_classifier
 from ...backbone.pretrained import starting_backbone
 from ...datasets.names import imagenet_names
 from ...engine.model import Model
+from ...inference.description import TrainedOn
 from ...messages import UserError
 from ..pooled.head import PUBLISHED
 from .head import ClassifierHead
@@ -23,6 +24,7 @@ def imagenet_model(backbone_name: str | None, weights: str) -> Model:
     assert head.top
     head.top.load_state_dict(published.top)
     head.take_rows(published.weight, published.bias, torch.arange(len(names)))
+    head.trained_on = TrainedOn(pictures="")
     model = Model(backbone, RESOLUTION, "crop")
     model.set_head("classify", head)
     return model.eval()

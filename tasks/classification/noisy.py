@@ -7,15 +7,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...datasets.labelled.reading import read_labelled_set
-from ...datasets.labelled.records import Examples, LabelledSet, joined
+from ...datasets.dataset import DataSet, Examples, joined
+from ...datasets.index import data_path
+from ...datasets.labels.classes import CLASSES
 from ...datasets.likeness import near_duplicates
 from ...datasets.names import match_names
-from ...datasets.splits import data_path
+from ...datasets.reading import read_labels
 from ...engine.feeding import batch_indices
 from ...engine.recipe import Position
 from ...messages import UserError, some_of
-from ...options import FilePath
+from ...options import DataOptions, FilePath
 from ..pooled.objective import PooledObjective
 
 FIRST_STAGE_SHARE = 0.75
@@ -39,9 +40,9 @@ def tolerant_loss(logits: Tensor, labels: Tensor) -> Tensor:
     return -torch.expm1(-TOLERANCE * F.cross_entropy(logits, labels, reduction="none")) / TOLERANCE
 
 
-def read_noisy(folder: FilePath, clean: LabelledSet) -> Examples:
+def read_noisy(folder: FilePath, clean: DataSet) -> Examples:
     """With the clean set's classes, and without its held-out pictures. What is dropped goes into its notes."""
-    noisy = read_labelled_set("classify", data_path(folder, "--pretrain-on"), unlabelled="skip", hold_out=False)
+    noisy = read_labels(data_path(folder, "--pretrain-on"), CLASSES, DataOptions(unlabelled="skip"))
     examples = joined(noisy.splits.values())
     places = match_names(noisy.classes, clean.classes, noisy.wordnet_ids, clean.wordnet_ids)
     unknown = (name for name, place in zip(noisy.classes, places, strict=True) if place < 0)

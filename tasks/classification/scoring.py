@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.labelled.records import Examples, LabelledSet
+from ...datasets.dataset import DataSet, Examples
 from ...datasets.names import match_names
 from ...inference.network import Network
 from ..answers import answered
@@ -15,7 +15,7 @@ NEVER = 10**9
 
 @dataclass
 class ClassFindings:
-    dataset: LabelledSet
+    dataset: DataSet
     split: str
     examples: Examples
     ranks: np.ndarray
@@ -39,7 +39,7 @@ class ClassFindings:
         return place | self.headline() | {"baseline": {"name": "the majority class"} | baseline, "per_class": per_class}
 
 
-def find_classes(network: Network, head: str, dataset: LabelledSet, split: str) -> ClassFindings:
+def find_classes(network: Network, head: str, dataset: DataSet, split: str) -> ClassFindings:
     known, examples = network.description.heads[head], dataset.splits[split]
     places = match_names(dataset.classes, known.classes, dataset.wordnet_ids, known.wordnet_ids)
     rows = []

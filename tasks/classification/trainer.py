@@ -11,10 +11,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ...datasets.cache import Stored
-from ...datasets.labelled.demo import write_class_demo
-from ...datasets.labelled.records import LabelledSet
+from ...datasets.dataset import DataSet
+from ...datasets.demo.singles import write_class_demo
 from ...datasets.names import imagenet_names
-from ...datasets.reading import read_labelled
 from ...engine.model import Model
 from ...engine.recipe import Recipe
 from ...engine.starting import Start
@@ -40,8 +39,8 @@ class ClassifierTrainer(PooledTrainer[ClassifyOptions]):
     def write_demo(self, root: Path) -> None:
         write_class_demo(root)
 
-    def read(self, data: Path, side: int) -> LabelledSet:
-        dataset = read_labelled(self.task, data, self.options)
+    def read(self, data: Path, side: int) -> DataSet:
+        dataset = self.read_data(self.task, data)
         if len(dataset.classes) < 2:
             raise UserError(f"{data} has the one class {dataset.classes[0]}. A classifier needs at least two.")
         noisy = read_noisy(self.options.pretrain_on, dataset) if self.options.pretrain_on else None

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torchvision.ops import generalized_box_iou_loss
 
-from ...datasets.detection.batches import Targets
+from ...datasets.box_batches import Targets
 from ...engine.model import Maps
 from .anchorfree import STRIDES, AnchorFreeHead, AnchorFreeOutputs
 from .boxes import centres, contains, from_centres, iou, sides

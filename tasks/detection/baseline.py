@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...datasets.detection.records import Picture
+from ...datasets.boxes import BoxLabels
 from ...inference.overlaps import overlaps, suppress
 from ...inference.results import Boxes
 
 SAMPLED_BOXES = 1500
 
 
-def constant_guess(training: Sequence[Picture], pictures: Sequence[Picture]) -> list[Boxes]:
+def constant_guess(training: Sequence[BoxLabels], pictures: Sequence[BoxLabels]) -> list[Boxes]:
     training = training[:: 1 + len(training) // (SAMPLED_BOXES + 1)]
     shares = np.concatenate([(picture.boxes / np.tile(picture.size, 2))[picture.counted] for picture in training])
     classes = np.concatenate([picture.labels[picture.counted] for picture in training])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from hotcoco import COCO, COCOeval
 
-from ...datasets.detection.coco_file import CocoBox, CocoResult, read_annotations, read_results
+from ...datasets.formats.coco_file import CocoBox, CocoResult, read_annotations, read_results
 from ...messages import UserError, some_of
 
 NUMBERS = ("AP", "AP50", "AP75", "APs", "APm", "APl", "AR1", "AR10", "AR100", "ARs", "ARm", "ARl")
@@ -85,15 +85,19 @@ def score_results_file(results_path: Path, annotations_path: Path) -> dict[str, 
         )
 
     truth = [
-        box for box in annotations.annotations or () if str(box.image_id) in pictures and box.category_id in labels
+        box
+        for box in annotations.annotations or ()
+        if box.bbox and str(box.image_id) in pictures and box.category_id in labels
     ]
-    areas = np.array([box.bbox[2] * box.bbox[3] if box.area is None else box.area for box in truth], float)
+    known = columns(truth)
+    areas = np.array(
+        [area if box.area is None else box.area for box, area in zip(truth, known.xywh[:, 2:].prod(1), strict=True)],
+        float,
+    )
     crowd, scores = np.array([bool(box.iscrowd) for box in truth], bool), np.array([box.score for box in results])
     repeated = {name for name in names.values() if list(names.values()).count(name) > 1}
     classes = [f"{name} ({class_id})" if name in repeated else name for class_id, name in names.items()]
-    return coco_map(columns(truth), areas, crowd, columns(results), scores, len(pictures), classes) | {
-        "pictures": len(pictures)
-    }
+    return coco_map(known, areas, crowd, columns(results), scores, len(pictures), classes) | {"pictures": len(pictures)}
 
 
 def _mean(values: np.ndarray) -> float | None:

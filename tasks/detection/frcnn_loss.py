@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...datasets.detection.batches import Targets
+from ...datasets.box_batches import Targets
 from ...engine.model import Maps
 from .frcnn import FasterRcnnHead, propose
 from .matching import Matches, match, offset_loss

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...datasets.detection.batches import IGNORED, Targets
+from ...datasets.box_batches import IGNORED, Targets
 from .boxes import centres, contains, encode, iou
 
 

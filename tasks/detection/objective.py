@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
+from ...datasets.box_batches import Augmentation, BatchMaker, Targets
 from ...datasets.cache import PictureCache
-from ...datasets.detection.batches import Augmentation, BatchMaker, Targets
-from ...datasets.detection.records import DetectionSet
+from ...datasets.dataset import DataSet
 from ...engine.history import Row
 from ...engine.model import Head, Maps, Model
 from ...engine.network import TorchNetwork
@@ -30,7 +30,7 @@ FIRST_WINDOW, WHOLE_FROM = 0.6, 0.7
 
 @dataclass
 class DetectionObjective(HeadObjective):
-    dataset: DetectionSet
+    dataset: DataSet
     cache: PictureCache
     framework: Framework
     head: str
@@ -41,7 +41,7 @@ class DetectionObjective(HeadObjective):
         self.pictures = self.dataset.sources("train")
 
     def augmentation(self, position: Position) -> Augmentation:
-        flip, resolution = self.options.flip, self.resolution
+        flip, resolution = bool(self.options.flip), self.resolution
         if self.options.recipe == "paper":
             return Augmentation(resolution, flip=flip, ssd_crop=True)
         strength = min(MOST_STRENGTH, position.epoch / EPOCHS_PER_STRENGTH)

@@ -1,6 +1,8 @@
 """A detector's part of the report."""
 
-from ...datasets.detection.records import Picture
+from pathlib import Path
+
+from ...datasets.boxes import BoxLabels
 from ...engine.report import Gallery, Section, Table
 from ...inference.drawing import as_jpeg, draw
 from ...inference.results import Detection, named_detections
@@ -15,7 +17,7 @@ def detection_sections(scores: Scores, found: BoxFindings) -> list[Section]:
     classes = [
         [name, f"{trained_on:,}", f"{part['boxes']:,}", figure(part["AP50"]), figure(part["AP"])]
         for (name, part), trained_on in zip(
-            scores["val"]["per_class"].items(), found.dataset.box_counts("train"), strict=True
+            scores["val"]["per_class"].items(), found.dataset.class_counts("train"), strict=True
         )
     ]
     at = f"at score {found.threshold:.2f}"
@@ -30,17 +32,17 @@ def detection_sections(scores: Scores, found: BoxFindings) -> list[Section]:
 def _samples(found: BoxFindings) -> list[tuple[str, bytes]]:
     classes, samples = found.dataset.classes, []
     for index in spread(len(found.pictures)):
-        picture, boxes = found.pictures[index], found.boxes[index]
+        file, picture, boxes = found.examples.files[index], found.examples.labels[index], found.boxes[index]
         predicted = named_detections(boxes.where(boxes.scores >= found.threshold), classes)
         for caption, shown in (
-            (f"Labels of {picture.path.name}", _true_boxes(picture, classes)),
+            (f"Labels of {Path(file).name}", _true_boxes(picture, classes)),
             ("Prediction", predicted),
         ):
-            samples.append((caption, as_jpeg(draw(picture.path, shown, longest_side=SAMPLE_SIDE))))
+            samples.append((caption, as_jpeg(draw(file, shown, longest_side=SAMPLE_SIDE))))
     return samples
 
 
-def _true_boxes(picture: Picture, classes: list[str]) -> list[Detection]:
+def _true_boxes(picture: BoxLabels, classes: list[str]) -> list[Detection]:
     rows = zip(picture.labels, picture.boxes.tolist(), picture.counted, strict=True)
     return [
         Detection(classes[label] + ("" if counts else " (ignored)"), None, tuple(box)) for label, box, counts in rows

@@ -1,6 +1,7 @@
 """Scores a detector on a data set's pictures."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.detection.records import DetectionSet, Picture
-from ...datasets.detection.repair import transformed
+from ...datasets.boxes import BoxLabels
+from ...datasets.dataset import DataSet, Examples
 from ...datasets.names import match_names
+from ...datasets.repairs import transformed
+from ...datasets.saving import relative_names
 from ...inference.description import HeadDescription
 from ...inference.network import LOWEST_THRESHOLD, Network
 from ...inference.results import Boxes
@@ -27,11 +30,15 @@ BASELINE_PICTURES = 1000
 class BoxFindings:
     """A head's detections in pictures of a data set, with the data set's labels."""
 
-    dataset: DetectionSet
-    pictures: Sequence[Picture]
+    dataset: DataSet
+    examples: Examples[BoxLabels]
     boxes: Sequence[Boxes]
     split: str = "val"
     threshold: float = 0.5
+
+    @property
+    def pictures(self) -> list[BoxLabels]:
+        return self.examples.labels.tolist()
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -62,42 +69,42 @@ class BoxFindings:
         return place | scores | self.outcomes.at(self.threshold) | rest
 
     def as_coco_results(self) -> bytes:
-        """With each picture's own ids, and in the frame it was labelled in."""
-        results = []
-        classes = self.dataset.classes
-        for picture, (corners, scores, labels) in zip(self.pictures, self._coco_boxes(), strict=True):
+        """With each picture's own ids, or its path where pictures share an id, in the frame it was labelled in."""
+        results, uses = [], Counter(picture.id for picture in self.pictures)
+        names = relative_names(self.examples.files, self.dataset.root)
+        for picture, name, (corners, scores, labels) in zip(self.pictures, names, self._coco_boxes(), strict=True):
             if picture.to_upright is not None:
                 corners = transformed(corners, np.linalg.inv(picture.to_upright))
+            image_id = picture.id if uses[picture.id] == 1 else name.rpartition(".")[0]
             results += [
-                {"image_id": picture.id, "category_id": picture.class_ids[classes[label]], "bbox": box, "score": score}
+                {"image_id": image_id, "category_id": picture.category_ids[label], "bbox": box, "score": score}
                 for label, box, score in _rows(labels, _xywh(corners).round(3), scores)
-                if classes[label] in picture.class_ids
+                if picture.category_ids[label] is not None
             ]
         return json.dumps(results).encode()
 
     def _baseline(self) -> dict[str, Any] | None:
         if "train" not in self.dataset.splits:
             return None
-        pictures = self.pictures[:: 1 + len(self.pictures) // (BASELINE_PICTURES + 1)]
-        scores = BoxFindings(self.dataset, pictures, constant_guess(self.dataset.splits["train"], pictures)).headline()
+        sample = self.examples.sample(BASELINE_PICTURES)
+        guesses = constant_guess(self.dataset.splits["train"].labels.tolist(), sample.labels.tolist())
+        scores = BoxFindings(self.dataset, sample, guesses).headline()
         return {"name": "constant guess", "AP": scores["AP"], "AP50": scores["AP50"]}
 
 
-def find_boxes(network: Network, head: str, dataset: DetectionSet, split: str) -> BoxFindings:
+def find_boxes(network: Network, head: str, dataset: DataSet, split: str) -> BoxFindings:
     return judged(dataset, split, network.description.heads[head], answered(network, head, dataset.sources(split)))
 
 
-def judged(
-    dataset: DetectionSet, split: str, head: HeadDescription, answers: Iterable[tuple[int, Boxes]]
-) -> BoxFindings:
+def judged(dataset: DataSet, split: str, head: HeadDescription, answers: Iterable[tuple[int, Boxes]]) -> BoxFindings:
     """Classes are matched by name; detections of a class that the data lacks are left out."""
     to_dataset, read, found = match_names(head.classes, dataset.classes), [], []
     for index, boxes in answers:
         boxes = boxes._replace(labels=to_dataset[boxes.labels])
         known = boxes.labels >= 0
-        read.append(dataset.splits[split][index])
+        read.append(index)
         found.append(boxes.where(known & ((known.cumsum() <= COCO_MOST_BOXES) | (boxes.scores >= LOWEST_THRESHOLD))))
-    return BoxFindings(dataset, read, found, split, head.threshold)
+    return BoxFindings(dataset, dataset.splits[split].take(np.array(read, int)), found, split, head.threshold)
 
 
 def _xywh(corners: np.ndarray) -> np.ndarray:

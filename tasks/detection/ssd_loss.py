@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...datasets.detection.batches import Targets
+from ...datasets.box_batches import Targets
 from ...engine.model import Maps
 from .matching import match, offset_loss
 from .ssd import SsdHead

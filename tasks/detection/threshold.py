@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...datasets.detection.records import Picture
+from ...datasets.boxes import BoxLabels
 from ...inference.network import LOWEST_THRESHOLD
 from ...inference.overlaps import overlaps
 from ...inference.results import Boxes
@@ -16,7 +16,7 @@ THRESHOLD_WITHOUT_HITS = 0.5
 class Outcomes:
     """Every detection's score and whether it is right, best first."""
 
-    def __init__(self, pictures: Sequence[Picture], found: Sequence[Boxes]) -> None:
+    def __init__(self, pictures: Sequence[BoxLabels], found: Sequence[Boxes]) -> None:
         rows = np.concatenate([_judge(picture, boxes) for picture, boxes in zip(pictures, found, strict=True)])
         rows = rows[np.argsort(-rows[:, 0], kind="stable")]
         self._scores, self._hits_so_far = rows[:, 0], rows[:, 1].cumsum()
@@ -38,7 +38,7 @@ class Outcomes:
         return {"threshold": threshold, "precision": precision, "recall": recall}
 
 
-def _judge(picture: Picture, found: Boxes) -> np.ndarray:
+def _judge(picture: BoxLabels, found: Boxes) -> np.ndarray:
     """Rows of score and hit, less the detections that fall on a crowd or a difficult box."""
     corners, truth = found.corners[:, None], picture.boxes
     same_class, centres = found.labels[:, None] == picture.labels, (corners[..., :2] + corners[..., 2:]) / 2

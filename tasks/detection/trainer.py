@@ -4,9 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from ...datasets.detection.demo import write_demo_set
-from ...datasets.detection.reading import read_detection_set
-from ...datasets.detection.records import DetectionSet
+from ...datasets.dataset import DataSet
+from ...datasets.demo.scenes import write_demo_set
 from ...engine.model import Model
 from ...engine.network import TorchNetwork
 from ...engine.starting import Start, adapt_recipe
@@ -68,19 +67,22 @@ class DetectionTrainer(Trainer[DetectorOptions], Generic[DetectorOptions]):
         changed = self._trained_framework not in (None, self.framework)
         return self.options.resolution or (FRAMEWORKS[self.framework].resolution if changed else model.resolution)
 
-    def read(self, data: Path, side: int) -> DetectionSet:
-        return self.checked(read_detection_set(data, self.options.unlabelled), side)
+    def read(self, data: Path, side: int) -> DataSet:
+        return self.checked(self.read_data(self.task, data), side)
 
     def set_up(self, start: Start, data: Path) -> None:
         model, framework, options = start.model, FRAMEWORKS[self.framework], self.options
         self.dataset = self.read(data, model.resolution)
-        if not self.dataset.box_counts("train").any():
+        if not self.dataset.class_counts("train").any():
             raise UserError(f"The training pictures in {self.dataset.root} have no boxes to learn from.")
         self._attach_head(model)
+        model.resize = "stretch"
         self.recipe = adapt_recipe(
             framework.paper_recipe if options.recipe == "paper" else framework.recipe, start, options
         )
-        self.objective = DetectionObjective(self.dataset, self.cache, framework, self.name, model.resolution, options)
+        self.objective = DetectionObjective(
+            self.dataset, self.cache, framework, self.name, model.resolution, self.options
+        )
 
     def _attach_head(self, model: Model) -> None:
         name, trained = self.name, model.heads.get(self.name)
@@ -95,7 +97,7 @@ class DetectionTrainer(Trainer[DetectorOptions], Generic[DetectorOptions]):
         model.set_head(name, head)
         set_proposals([head], self.options.proposals or getattr(trained, "proposals", None), required=False)
 
-    def find(self, model: Model, dataset: DetectionSet, split: str) -> BoxFindings:
+    def find(self, model: Model, dataset: DataSet, split: str) -> BoxFindings:
         return find_boxes(TorchNetwork(model, FAINTEST_SCORE, [self.name]), self.name, dataset, split)
 
     def settle(self, model: Model) -> None:

@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 import torch
 
-from ...datasets.detection.reading import read_detection_set
-from ...datasets.detection.records import DetectionSet
+from ...datasets.dataset import DataSet, Examples, examples_of, joined, objects
+from ...datasets.labels.boxes import BOXES
 from ...datasets.likeness import unseen
 from ...datasets.names import match_names
 from ...datasets.notes import NoLabels
-from ...datasets.reading import read_labelled
+from ...datasets.saving import as_coco
 from ...engine import team
 from ...engine.model import Model
 from ...engine.model_file import load_tensors, save_tensors
@@ -26,7 +26,7 @@ from ...options import DistillOptions
 from ..detection.scoring import judged
 from ..detection.trainer import DetectionTrainer
 from ..trainer import Outcome
-from .labelling import as_coco, as_picture, label_pictures
+from .labelling import as_labels, label_pictures
 from .teacher import Teacher
 from .teaching import chosen_outputs, compare, teacher_fingerprint
 
@@ -43,9 +43,9 @@ class DetectorStudent(DetectionTrainer[DistillOptions]):
             threshold=options.teacher_threshold or teacher.head.threshold,
         )
 
-    def read(self, data: Path, side: int) -> DetectionSet:
+    def read(self, data: Path, side: int) -> DataSet:
         truth = self._truth = self._read_truth(data)
-        pictures = truth or read_labelled(None, data, self.options)
+        pictures = truth or self.read_data(None, data)
         paths = {
             split: [Path(str(source)) for source in pictures.sources(split)]
             for split in ("train", "val")
@@ -53,10 +53,10 @@ class DetectorStudent(DetectionTrainer[DistillOptions]):
         }
         if truth:  # in a half-labelled folder, the rest is what the teacher is for
             listed = {path for split in truth.splits for path in truth.sources(split)}
-            rest = read_labelled(None, truth.root, self.options, hold_out=False).splits.get("train")
-            held_out = [path for split in truth.splits if split != "train" for path in truth.sources(split)]
+            rest = self.read_data(None, truth.root, hold_out=False).splits.get("train")
+            held_out = [path for split in truth.splits if split != "train" for path in truth.splits[split].files]
             paths["train"] = paths.get("train", []) + unseen(
-                [Path(file) for file in (rest.files if rest else ()) if Path(file) not in listed], held_out
+                [Path(file) for file in (rest.files if rest else ()) if file not in listed], held_out
             )
         began = time.monotonic()
         self._answers = team.from_first(
@@ -72,14 +72,16 @@ class DetectorStudent(DetectionTrainer[DistillOptions]):
             path: boxes.where(boxes.scores >= self._taught.threshold) for path, boxes in self._answers.items()
         }
         numbers = {path: number for number, path in enumerate(self._labels, start=1)}
-        splits = {
-            split: [as_picture(path, numbers[path], self._labels[path], class_ids) for path in part if path in numbers]
+        paths = {split: [path for path in part if path in numbers] for split, part in paths.items()}
+        splits: dict[str, Examples] = {
+            split: examples_of(
+                list(map(str, part)),
+                objects(as_labels(path, numbers[path], self._labels[path], class_ids) for path in part),
+            )
             for split, part in paths.items()
         }
-        dataset = DetectionSet(
-            pictures.root, "the teacher's boxes", class_ids, splits, pictures.notes, pictures.held_out
-        )
-        if splits.get("train") and not dataset.box_counts("train").any():
+        dataset = replace(pictures, kind=BOXES, splits=splits, classes=names, class_ids=class_ids)
+        if splits.get("train") and not dataset.class_counts("train").any():
             raise UserError(
                 f"The teacher finds nothing at score {self._taught.threshold:g}. Lower --teacher-threshold."
             )
@@ -87,10 +89,10 @@ class DetectorStudent(DetectionTrainer[DistillOptions]):
         self.fingerprint += teacher_fingerprint(self.options)
         return dataset
 
-    def _read_truth(self, data: Path) -> DetectionSet | None:
+    def _read_truth(self, data: Path) -> DataSet | None:
         """The data's own labels, of the student's classes only."""
         try:
-            truth = read_detection_set(data, "skip")
+            truth = self.read_data("detect", data, unlabelled="skip")
         except NoLabels:
             say("The data has no labels, so the student is scored against the teacher's.")
             return None
@@ -98,7 +100,7 @@ class DetectorStudent(DetectionTrainer[DistillOptions]):
         if not kept.any() or "val" not in truth.splits:
             say("The data has no validation labels of the teacher's classes, so its labels are not used.")
             return None
-        return truth.with_classes(kept)
+        return truth.with_classes([name if keep else None for name, keep in zip(truth.classes, kept, strict=True)])
 
     def _teacher_answers(self, paths: list[Path], root: Path) -> dict[Path, Boxes]:
         if self.options.resume and self.path(TEACHER_ANSWERS).exists():
@@ -113,7 +115,12 @@ class DetectorStudent(DetectionTrainer[DistillOptions]):
     def _write_labels(self) -> None:
         root = self.dataset.root
         if not self.path(TEACHER_LABELS).exists():  # it may have been corrected since
-            content = as_coco(self._labels, self.dataset.class_ids, root, Path(str(self.options.teacher)).name)
+            examples, made = (
+                joined(self.dataset.splits.values()),
+                f"Model-labelled by {Path(str(self.options.teacher)).name}",
+            )
+            scores = [self._labels[Path(file)].scores for file in examples.files]
+            content = as_coco(examples, self.dataset.class_ids, root, scores=scores, description=made)
             write_atomically(self.path(TEACHER_LABELS), content)
         stored = {
             str(path).removeprefix(str(root)).lstrip("/\\"): list(map(torch.from_numpy, boxes))
@@ -124,12 +131,16 @@ class DetectorStudent(DetectionTrainer[DistillOptions]):
 
     def conclude(self, model: Model) -> Outcome:
         ours, others = self.validation, {}
-        theirs = [self._labels[picture.path] for picture in ours.pictures]
+        theirs = [self._labels[Path(file)] for file in ours.examples.files]
         agreed = box_agreement(ours.boxes, theirs, self.head.threshold, 0)
         if truth := self._truth:
             self.validation = self.find(model, truth, "val")
             for key, boxes in (("teacher", self._answers), ("labels", self._labels)):
-                answers = ((index, boxes[path]) for index, path in enumerate(truth.sources("val")) if path in boxes)
+                answers = (
+                    (index, boxes[path])
+                    for index, path in enumerate(map(Path, truth.splits["val"].files))
+                    if path in boxes
+                )
                 others[key] = judged(truth, "val", self._taught, answers).headline()
         outcome = replace(super().conclude(model), title=f"A student of {Path(str(self.options.teacher)).name}")
         outcome.remarks = [

@@ -1,14 +1,11 @@
 """A detector's boxes as labels: in a COCO file that people can correct, and as a data set."""
 
-import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ...datasets.detection.records import Picture
+from ...datasets.boxes import BoxLabels
 from ...inference.network import Network
 from ...inference.pictures import size_of
 from ...inference.results import Boxes
@@ -32,26 +29,7 @@ def label_pictures(network: Network, head: str, paths: Sequence[Path], chosen: n
     return found
 
 
-def as_picture(path: Path, number: int, boxes: Boxes, class_ids: dict[str, int]) -> Picture:
+def as_labels(path: Path, number: int, boxes: Boxes, class_ids: dict[str, int]) -> BoxLabels:
     never, areas = np.zeros(len(boxes.labels), bool), (boxes.corners[:, 2:] - boxes.corners[:, :2]).prod(1)
-    return Picture(
-        path, number, size_of(path), boxes.corners, boxes.labels.astype(np.int64), never, never, areas, class_ids
-    )
-
-
-def as_coco(labels: dict[Path, Boxes], class_ids: dict[str, int], root: Path, teacher: str) -> bytes:
-    ids = list(class_ids.values())
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for number, (path, boxes) in enumerate(labels.items(), start=1):
-        width, height = size_of(path)
-        images.append(
-            {"id": number, "file_name": Path(os.path.relpath(path, root)).as_posix(), "width": width, "height": height}
-        )
-        for (left, top, right, bottom), score, label in zip(*(part.tolist() for part in boxes), strict=True):
-            box = [left, top, round(right - left, 2), round(bottom - top, 2)]
-            row = {"id": len(annotations) + 1, "image_id": number, "category_id": ids[label], "bbox": box}
-            annotations.append(row | {"area": round(box[2] * box[3], 2), "iscrowd": 0, "score": round(score, 4)})
-    categories = [{"id": id, "name": name} for name, id in class_ids.items()]
-    content = {"images": images, "annotations": annotations, "categories": categories}
-    return json.dumps({"info": {"description": f"Model-labelled by {teacher}"}} | content).encode()
+    labels = boxes.labels.astype(np.int64)
+    return BoxLabels(number, size_of(path), boxes.corners, labels, never, never, areas, tuple(class_ids.values()))

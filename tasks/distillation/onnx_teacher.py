@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...inference.network import cores, in_order
 from ...inference.runtimes import onnx_session
 from ...messages import UserError
 from ...options import DistillOptions
+from ...threads import cores, in_order
 from .outside import Facts, OutsideNetwork
 from .teacher import Teacher
 

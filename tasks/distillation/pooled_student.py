@@ -10,10 +10,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...datasets.labelled.records import LabelledSet, examples_of
+from ...datasets.dataset import DataSet, examples_of
 from ...datasets.likeness import unseen
 from ...datasets.notes import NoLabels
-from ...datasets.reading import read_labelled
 from ...engine.history import Row
 from ...engine.model import Model
 from ...engine.network import TorchNetwork
@@ -32,7 +31,7 @@ from ..pooled.head import Layout, PooledHead
 from ..pooled.objective import PooledObjective
 from ..pooled.trainer import MULT_ADDS_A_SECOND, QUICK_SCORE_PICTURES, PooledTrainer
 from ..reporting import sample_files, sections
-from ..scoring import check_classes, find, fits
+from ..scoring import KINDS, check_classes, find, fits
 from ..trainer import Outcome
 from .objective import TeachingObjective
 from .teacher import Teacher
@@ -44,7 +43,7 @@ AGREEMENT_PICTURES = 2000
 
 
 class PooledStudent(PooledTrainer[DistillOptions]):
-    _labelled: LabelledSet | None
+    _labelled: DataSet | None
 
     def __init__(self, options: DistillOptions, folder: Path, name: str | None, teacher: Teacher) -> None:
         super().__init__(options, folder, name)
@@ -60,20 +59,24 @@ class PooledStudent(PooledTrainer[DistillOptions]):
     def write_demo(self, root: Path) -> None:
         DEMOS[self.task](root)
 
-    def read(self, data: Path, side: int) -> LabelledSet:
+    def read(self, data: Path, side: int) -> DataSet:
         """Labels, where there are any for this teacher, give the splits and the scores."""
         options, dataset = self.options, None
-        self._pairs = read_labelled("embed", options.pairs_data, options, pictures=None) if options.pairs_data else None
+        self._pairs = (
+            self.read_data("embed", options.pairs_data, pictures=None, face_crop=options.face_crop is not False)
+            if options.pairs_data
+            else None
+        )
         if self.task != "embed":
             try:
-                dataset = read_labelled(self.task, data, options, unlabelled="skip")
+                dataset = self.read_data(self.task, data, face_crop=None, unlabelled="skip")
             except NoLabels:
                 say("The data has no labels, so the student is scored by its agreement with the teacher.")
             if dataset and not fits(self.teacher.head, dataset):
                 say("The data's labels are none of the teacher's, so they are not used.")
                 dataset = None
-        face_crop = options.face_crop and self.task == "embed"
-        pictures = read_labelled(None, data, options, face_crop=face_crop, hold_out=not dataset, crop_to_box=False)
+        face_crop = options.face_crop is not False if self.task == "embed" else None
+        pictures = self.read_data(None, data, face_crop=face_crop, hold_out=not dataset, crop_to_box=False)
         self._unlabelled = _not_in(dataset, pictures) if dataset else []
         side = max(side, self.teacher.network.description.resolution)
         if dataset and self._unlabelled and "train" not in dataset.splits and "val" in dataset.splits:
@@ -85,7 +88,7 @@ class PooledStudent(PooledTrainer[DistillOptions]):
             dataset = self.checked(pictures, side)
         else:
             dataset = self.checked(dataset or pictures, side, len(self._unlabelled))
-            self._labelled = dataset if dataset.task else None
+            self._labelled = dataset if dataset.kind is KINDS[self.task] else None
         self.fingerprint += teacher_fingerprint(options)
         return dataset
 
@@ -191,7 +194,7 @@ class PooledStudent(PooledTrainer[DistillOptions]):
         return outcome
 
 
-def _not_in(labelled: LabelledSet, pictures: LabelledSet) -> list[str]:
+def _not_in(labelled: DataSet, pictures: DataSet) -> list[str]:
     """In a half-labelled folder, the rest is what the teacher is for."""
     listed = {file for part in labelled.splits.values() for file in part.files}
     rest = [file for file in pictures.splits["train"].files if file not in listed] if "train" in pictures.splits else []

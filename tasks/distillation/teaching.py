@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.labelled.demo import write_attribute_demo, write_class_demo, write_place_demo
+from ...datasets.demo.singles import write_attribute_demo, write_class_demo, write_place_demo
 from ...datasets.names import match_names
 from ...engine.model import Model
 from ...engine.network import TorchNetwork

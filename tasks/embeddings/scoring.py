@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.labelled.records import LabelledSet
+from ...datasets.dataset import DataSet
 from ...inference.network import Network
 from ..answers import answered
 
@@ -47,7 +47,7 @@ class PairFindings:
         }
 
 
-def find_similarities(network: Network, head: str, dataset: LabelledSet, split: str) -> PairFindings:
+def find_similarities(network: Network, head: str, dataset: DataSet, split: str) -> PairFindings:
     assert dataset.pairs is not None
     vectors = {index: vector for index, (vector,) in answered(network, head, dataset.sources(split))}
     pairs = np.array([pair for pair in dataset.pairs if pair[0] in vectors and pair[1] in vectors]).reshape(-1, 4)

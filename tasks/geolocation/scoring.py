@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.labelled.records import Examples, LabelledSet
+from ...datasets.dataset import DataSet, Examples
 from ...datasets.sphere import EARTH_KM, distances_km, unit_vectors
 from ...inference.description import HeadDescription
 from ...inference.network import Network
@@ -17,7 +17,7 @@ SAMPLED_PHOTOS = 3000
 
 @dataclass
 class PlaceFindings:
-    dataset: LabelledSet
+    dataset: DataSet
     split: str
     head: HeadDescription
     examples: Examples
@@ -53,7 +53,7 @@ def constant_guesses(places: np.ndarray) -> np.ndarray:
     return places[[*best, np.median(cosines, 1).argmax()]]
 
 
-def find_places(network: Network, head: str, dataset: LabelledSet, split: str) -> PlaceFindings:
+def find_places(network: Network, head: str, dataset: DataSet, split: str) -> PlaceFindings:
     examples = dataset.splits[split]
     rows = ((index, place.tolist()) for index, (_, place) in answered(network, head, examples.sources()))
     read, guesses = map(np.array, zip(*rows, strict=True))

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from ...datasets.labelled.demo import write_place_demo
+from ...datasets.demo.singles import write_place_demo
 from ...datasets.sphere import EARTH_KM, unit_vectors
 from ...engine.starting import Start
 from ...messages import counted, say

@@ -71,6 +71,7 @@ class MultitaskTrainer(Trainer[MultitaskOptions]):
         objectives, batch_sizes = [], []
         for part in self.parts:
             say(f"Head {part.name}:")
+            part.version_1 = self.version_1
             part.cache_share = 1 / len(self.parts)
             part.set_up(start, Path(part.options.data or data / part.name))
             assert isinstance(part.objective, HeadObjective)
@@ -90,6 +91,7 @@ class MultitaskTrainer(Trainer[MultitaskOptions]):
         self.fingerprint = (
             "".join(part.fingerprint for part in self.parts) + hashlib.sha256(settings.encode()).hexdigest()
         )
+        self.dataset = self.parts[0].dataset
         self.cache, self.untimed_seconds = self.parts[0].cache, sum(part.untimed_seconds for part in self.parts)
 
     def prepare(self, start: Start) -> bool:
@@ -100,6 +102,10 @@ class MultitaskTrainer(Trainer[MultitaskOptions]):
     def settle(self, model: Model) -> None:
         for part in self.parts:
             part.settle(model)
+
+    def record(self, model: Model) -> None:
+        for part in self.parts:
+            part.record(model)
 
     def conclude(self, model: Model) -> Outcome:
         outcomes = {part.name: part.conclude(model) for part in self.parts}

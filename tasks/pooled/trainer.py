@@ -11,9 +11,8 @@ import torch
 from torch import Tensor
 
 from ...datasets.cache import Stored
-from ...datasets.labelled.records import LabelledSet
+from ...datasets.dataset import DataSet
 from ...datasets.names import match_names
-from ...datasets.reading import read_labelled
 from ...datasets.views import Cropping
 from ...engine.history import Row
 from ...engine.model import Model
@@ -43,7 +42,7 @@ FINE_TUNED, HEAD_ALONE = "the fine-tuned model", "the head alone on the frozen b
 
 
 class PooledTrainer(Trainer[SomeOptions]):
-    dataset: LabelledSet
+    dataset: DataSet
     objective: PooledObjective
     loss_is_a_mean_over_outputs = False
     merit_name = ""
@@ -65,8 +64,8 @@ class PooledTrainer(Trainer[SomeOptions]):
         backbone, resolution = DEMO_MODEL if self.options.is_demo else self.style[:2]
         return "v1" if self.options.recipe == "paper" else backbone, resolution
 
-    def read(self, data: Path, side: int) -> LabelledSet:
-        return self.checked(read_labelled(self.task, data, self.options), side)
+    def read(self, data: Path, side: int) -> DataSet:
+        return self.checked(self.read_data(self.task, data), side)
 
     def set_up(self, start: Start, data: Path) -> None:
         model, options, paper = start.model, self.options, self.options.recipe == "paper"
@@ -74,7 +73,7 @@ class PooledTrainer(Trainer[SomeOptions]):
         self._attach_head(start)
         self.recipe = adapt_recipe(PAPER_RECIPE if paper else self.default_recipe(start), start, options)
         cropping = PAPER_CROPPING if paper and self.task == "classify" else self.style.cropping
-        cropping = replace(cropping, flip=options.flip, colour=cropping.colour * options.colour)
+        cropping = replace(cropping, flip=bool(self.options.flip), colour=cropping.colour * options.colour)
         parts = self.cache, model.resolution, cropping, self.style.dropout, self.targets, self.loss, self.quick_score
         self.objective = self.new_objective(self.name, self.training_pictures(), *parts)
         self.candidates: dict[str, Model] = {}

@@ -1,0 +1,123 @@
+"""Makes augmented training batches. A batch is a pure function of its pictures and its random generator."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .boxes import BoxLabels
+from .cache import PictureCache
+from .colour import MID_GREY, jitter_colours
+from .dataset import Examples
+
+PADDING, IGNORED = -1, -2
+LEAST_VISIBLE_SHARE = 0.3
+LEAST_SIDE_PIXELS = 1
+SSD_COVERAGES = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
+
+
+class Targets(NamedTuple):
+    boxes: Tensor
+    """(batch, most boxes, 4) corners in pixels of the input."""
+    labels: Tensor
+    """(batch, most boxes): a class, PADDING, or IGNORED for a region that is neither object nor background."""
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    side: int
+    """Side of the batch's pictures."""
+    magnification: float = 1.0
+    """How much larger than `side` a whole picture would be, before the random zoom."""
+    zoom: float = 0.0
+    """Pictures are scaled by up to e to this power, either way."""
+    mosaic: float = 0.0
+    """Share of the batch that is put together from parts of four pictures."""
+    colour: float = 0.0
+    flip: bool = True
+    ssd_crop: bool = False
+    """SSD's random crop, in place of the zoom."""
+
+
+class BatchMaker:
+    def __init__(self, pictures: Examples[BoxLabels], cache: PictureCache) -> None:
+        self._pictures = pictures
+        self._cache = cache
+
+    def make(self, indices: list[int], how: Augmentation, random: np.random.Generator) -> tuple[Tensor, Targets]:
+        """Pixels (batch, side, side, 3) from 0 to 255, and their targets."""
+        pictures = self._pictures.labels[indices]
+        decoded = self._cache.get_many(self._pictures.files[indices].tolist())
+        canvases = np.full((len(pictures), how.side, how.side, 3), MID_GREY, np.uint8)
+        rows = []
+        for first, canvas in enumerate(canvases):
+            tiles = [(0, 0, how.side, how.side)]
+            if random.random() < how.mosaic:
+                x, y = random.integers(how.side // 4, 3 * how.side // 4, 2)
+                tiles = [(0, 0, x, y), (x, 0, how.side, y), (0, y, x, how.side), (x, y, how.side, how.side)]
+            # A mosaic's other parts come from the same batch, so it decodes nothing more.
+            parts = [np.zeros((0, 5))]
+            for offset, (left, top, right, bottom) in enumerate(tiles):
+                member = (first + offset) % len(pictures)
+                if (pixels := decoded[member]) is not None:
+                    placed = paste(canvas[top:bottom, left:right], pixels, pictures[member], how, random)
+                    parts.append(placed + np.array([left, top, left, top, 0]))
+            rows.append(np.concatenate(parts))
+        batch = torch.from_numpy(canvases)
+        return jitter_colours(batch, random, how.colour) if how.colour else batch, _padded(rows)
+
+
+def paste(
+    tile: np.ndarray, pixels: np.ndarray, picture: BoxLabels, how: Augmentation, random: np.random.Generator
+) -> np.ndarray:
+    """Fills `tile` with a random view of the picture. Returns the view's rows of corners and label."""
+    tile_size, stored_size = np.array(tile.shape[1::-1]), np.array(pixels.shape[1::-1])
+    boxes = picture.boxes / np.tile(picture.size, 2)
+    # The view's start and extent, in shares of the picture; it may reach past the picture's edges.
+    if how.ssd_crop:
+        start, extent = _ssd_crop(boxes[picture.counted], random)
+    else:
+        stretch = random.uniform(-how.zoom, how.zoom) + random.uniform(-how.zoom, how.zoom, 2) / 4
+        extent = tile_size / (how.side * how.magnification * np.exp(stretch))
+        start = random.random(2) * (1 - extent)
+    low = np.floor(start.clip(0, 1) * stored_size).astype(int).clip(max=stored_size - 1)
+    high = np.maximum(np.ceil((start + extent).clip(0, 1) * stored_size).astype(int), low + 1)
+    size = np.rint(np.minimum(1 / extent, 1) * tile_size).astype(int).clip(min=1)
+    corner = np.minimum(np.rint((-start / extent).clip(min=0) * tile_size).astype(int), tile_size - size)
+    crop = torch.from_numpy(pixels[low[1] : high[1], low[0] : high[0]])
+    view = F.interpolate(crop[None].permute(0, 3, 1, 2), size[::-1].tolist(), mode="bilinear", antialias=True)
+    boxes = (boxes * np.tile(stored_size, 2) - np.tile(low, 2)) * np.tile(size / (high - low), 2)
+    if how.flip and random.random() < 0.5:
+        view = view.flip(3)
+        boxes[:, [0, 2]] = size[0] - boxes[:, [2, 0]]
+    tile[corner[1] : corner[1] + size[1], corner[0] : corner[0] + size[0]] = view[0].permute(1, 2, 0).numpy()
+    visible = boxes.clip(0, np.tile(size, 2))
+    sides = visible[:, 2:] - visible[:, :2]
+    mostly_there = sides.prod(1) >= LEAST_VISIBLE_SHARE * (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    labels = np.where(picture.counted & mostly_there, picture.labels, IGNORED)
+    return np.column_stack([visible + np.tile(corner, 2), labels])[(sides >= LEAST_SIDE_PIXELS).all(1)]
+
+
+def _ssd_crop(boxes: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A crop of 10% to 100% of the picture that covers a randomly chosen share of at least one box."""
+    coverage = random.choice(SSD_COVERAGES)
+    for _ in range(20):
+        area, aspect = random.uniform(0.1, 1), math.exp(random.uniform(-0.7, 0.7))
+        extent = np.sqrt(area * np.array([aspect, 1 / aspect]))
+        start = random.random(2) * (1 - extent)
+        covered = (np.minimum(boxes[:, 2:], start + extent) - np.maximum(boxes[:, :2], start)).clip(min=0).prod(1)
+        if extent.max() <= 1 and (covered >= coverage * (boxes[:, 2:] - boxes[:, :2]).prod(1)).any():
+            return start, extent
+    return np.zeros(2), np.ones(2)
+
+
+def _padded(rows: list[np.ndarray]) -> Targets:
+    table = np.zeros((len(rows), max(1, *map(len, rows)), 5), np.float32)
+    table[..., 4] = PADDING
+    for padded, row in zip(table, rows, strict=True):
+        padded[: len(row)] = row
+    return Targets(torch.from_numpy(table[..., :4].copy()), torch.from_numpy(table[..., 4].astype(np.int64)))

@@ -1,0 +1,1 @@
+"""The generated demo sets."""

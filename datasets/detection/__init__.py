@@ -1,1 +1,0 @@
-"""Detection data in COCO, Pascal VOC and YOLO form."""

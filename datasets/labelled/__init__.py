@@ -1,1 +1,0 @@
-"""Data sets whose labels are about the whole picture: classes, places, attributes and pairs."""
