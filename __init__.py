@@ -15,6 +15,7 @@ from .api.commands import (
     multitask,
     predict,
     profile,
+    train,
 )
 from .cli.process import prepare_process
 from .messages import UserError
@@ -34,4 +35,5 @@ __all__ = [
     "predict",
     "prepare_process",
     "profile",
+    "train",
 ]

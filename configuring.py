@@ -70,6 +70,8 @@ def _checked(name: str, value: Any, annotation: Any) -> Any:
         return [os.fspath(item) for item in ([value] if isinstance(value, str | os.PathLike) else value)]
     if annotation == list[str] | None and isinstance(value, str | dict):
         value = [value] if isinstance(value, str) else [f"{key}={item}" for key, item in value.items()]
+    if hasattr(value, "tolist"):  # NumPy's and torch's numbers
+        value = value.tolist()
     if value == "":  # as an unset shell variable gives; `--data ""` must not start the demo
         raise UserError(f"{flag(name)} is empty.")
     if annotation in (FilePath, FilePath | None):

@@ -2,6 +2,7 @@
 
 import operator
 import os
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import takewhile
@@ -12,17 +13,21 @@ from .messages import UserError
 
 CLUTTER_FOLDERS = {"__MACOSX", "@eaDir"}
 RUN_FOLDER_SIGNS = {"config.toml", "history.csv"}
+RUN_SUFFIXES = (".csv", ".json", ".toml", ".html", ".pt", ".onnx", ".tflite", ".pte")
 MAX_TEXT_BYTES = 2 << 30
 MAX_FOLDER_DEPTH = 64
 
 
 def scan(root: Path) -> Iterator[tuple[str, list[str]]]:
-    """Each folder below `root` with its files' names in order, less hidden files, clutter and our own run folders."""
+    """Each folder below `root` with its files' names in order, less hidden files, clutter and what our runs wrote."""
     visited = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         real = os.path.realpath(folder)
-        if real in visited or (folder != str(root) and RUN_FOLDER_SIGNS.issubset(names)):
+        if is_run := folder != str(root) and RUN_FOLDER_SIGNS.issubset(names):
+            names = [name for name in names if name[0] != "." and not name.endswith(RUN_SUFFIXES)]
+        if is_run or real in visited:
             subfolders.clear()
+        if real in visited or (is_run and not names):
             continue
         if folder.count(os.sep) - str(root).count(os.sep) > MAX_FOLDER_DEPTH:
             raise UserError(f"{root} has folders nested deeper than the limit of {MAX_FOLDER_DEPTH}.")
@@ -39,6 +44,14 @@ def walk(root: Path) -> Iterator[Path]:
 def shared_start(first: tuple[str, ...], second: tuple[str, ...]) -> int:
     """How many leading parts two paths have in common."""
     return sum(1 for _ in takewhile(bool, map(operator.eq, first, second)))
+
+
+def short_stem(path: Path, most_bytes: int) -> str:
+    """File systems limit a name's bytes, not its letters."""
+    stem = path.stem
+    while len(os.fsencode(stem)) > most_bytes:
+        stem = stem[:-1]
+    return stem
 
 
 def read_text(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -59,7 +72,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Leaves either the old file or the whole new one, whatever interrupts the write."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{zlib.crc32(os.fsencode(path.name)):x}.partial")
     try:
         partial.unlink(missing_ok=True)  # a link of that name would lead elsewhere
         with partial.open("wb") as file:

@@ -1,6 +1,7 @@
 """What the package tells its user: errors they can mend, and notes on standard error."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,9 +16,14 @@ def is_first_process() -> bool:
     return os.environ.get("RANK", "0") == "0" or "MASTER_ADDR" not in os.environ
 
 
+def printable(text: object) -> str:
+    """Names come from files, and a terminal would obey their control codes."""
+    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda code: repr(code[0])[1:-1], str(text))
+
+
 def say(text: str) -> None:
     if is_first_process():
-        print(text, file=sys.stderr, flush=True)
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 @contextmanager

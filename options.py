@@ -2,15 +2,15 @@
 
 import math
 import re
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from .messages import UserError
+from .messages import UserError, say
 
 FilePath = str | Path
 Framework = Literal["anchorfree", "ssd300", "frcnn300", "frcnn600"]
-Task = Literal["detect", "classify", "geolocate", "attributes", "embed"]
 ExportFormat = Literal["onnx", "litert", "executorch"]
 TeacherOutput = Literal[
     "class-logits", "class-probabilities", "attribute-logits", "attribute-probabilities", "embedding"
@@ -57,6 +57,18 @@ class Options:
     def given(self) -> set[str]:
         """The options that the user named, even if with their default value."""
         return vars(self).get("_given", set())
+
+    def changed(self, **changes: Any) -> Self:
+        """As `replace`, but still knows what the user named."""
+        vars(options := replace(self, **changes))["_given"] = self.given()
+        return options
+
+    def note_unused(self, names: Iterable[str], why: str) -> None:
+        fields = self.__dataclass_fields__
+        if unused := [
+            flag(name) for name in names if name in self.given() and getattr(self, name) != fields[name].default
+        ]:
+            say(f"{', '.join(unused)} {'does' if len(unused) == 1 else 'do'} nothing here: {why}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -201,6 +213,11 @@ class TrainOptions(DeviceOptions, BackboneOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class TaskOptions(NamingOptions, TrainOptions):
+    """Train a model for this task."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class DetectOptions(NamingOptions, ProposalOptions, TrainOptions):
     """Train an object detector and report its COCO mAP."""
 
@@ -232,9 +249,7 @@ class AttributesOptions(NamingOptions, TrainOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DistillOptions(DataOptions, ProposalOptions, TrainOptions):
-    """Train a small student from a teacher, on pictures that need no labels."""
-
+class TeacherOptions(DeviceOptions):
     teacher: FilePath | None = None
     """One of our models, an ONNX file, a state dict, a safetensors file, or a Hugging Face name or folder."""
     teacher_head: str | None = None
@@ -251,10 +266,16 @@ class DistillOptions(DataOptions, ProposalOptions, TrainOptions):
     """An outside teacher takes blue first."""
     teacher_names: FilePath | None = None
     """A text file with the name of each of an outside teacher's outputs on a line, or imagenet."""
-    teacher_threshold: float | None = None
-    """The lowest score at which a detector's box becomes a label. Default: its own, or 0.7."""
     trust_teacher: bool = False
     """Load TorchScript, .pt2 or a pickled module, which can run any code."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DistillOptions(TeacherOptions, DataOptions, ProposalOptions, TrainOptions):
+    """Train a small student from a teacher, on pictures that need no labels."""
+
+    teacher_threshold: float | None = None
+    """The lowest score at which a detector's box becomes a label. Default: its own, or 0.7."""
     classes: list[str] | None = None
     """Learn only these of the teacher's classes or attributes."""
     pairs_data: FilePath | None = None
@@ -357,8 +378,8 @@ class ProfileOptions(HeadOptions, ProposalOptions, BackboneOptions):
     model: FilePath | None = None
     """A trained or exported model, or a folder of a sweep's candidates. Without it, the flags describe a model."""
     _: KW_ONLY
-    task: Task | None = None
-    """The task's own head. Default: detect with --framework, else the published classifier."""
+    task: str | None = None
+    """detect, classify, geolocate, attributes or embed. Default: follows --framework, else ImageNet's classifier."""
     framework: Framework | None = None
     """A detector."""
     classes: int | None = None
@@ -379,18 +400,9 @@ class InspectOptions(FolderOptions):
 
     data: FilePath
     """The data set's folder, .zip or label file."""
-    task: Task | None = None
-    """What the labels are for. Default: recognised."""
+    task: str | None = None
+    """What the labels are for: detect, classify, geolocate, attributes or embed. Default: recognised."""
     save_labels: FilePath | None = None
     """Write all that was read, with its split, to a .csv file, or boxes to a COCO .json."""
     overwrite: bool = False
     """Replace the file that --save-labels names."""
-
-
-TRAINING_OPTIONS: dict[str, type[TrainOptions]] = {
-    "detect": DetectOptions,
-    "classify": ClassifyOptions,
-    "geolocate": GeolocateOptions,
-    "attributes": AttributesOptions,
-    "distill": DistillOptions,
-}

@@ -8,7 +8,7 @@ from inspect import signature
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from ..configuring import SomeOptions, build_options
-from ..messages import needs
+from ..messages import UserError, needs
 from ..options import (
     AttributesOptions,
     ClassifyOptions,
@@ -24,10 +24,13 @@ from ..options import (
     ProfileOptions,
     TrainOptions,
 )
+from ..tasks.multitask.config import with_file_settings
+from ..tasks.registry import training_commands
 
 if TYPE_CHECKING:
-    from ..inference.results import Prediction, TrainingResult
+    from ..inference.results import Prediction
     from .predictor import Predictor
+    from .training import TrainingResult
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -52,9 +55,16 @@ def takes(
 
 def _train(command: str, options: TrainOptions) -> TrainingResult:
     with needs(None):
-        from .training import run_command
+        from .training import run_training
 
-    return run_command(command, options)
+    return run_training(command, with_file_settings(options) if isinstance(options, MultitaskOptions) else options)
+
+
+def train(command: str, /, **options: Any) -> TrainingResult:
+    """Any training command by its name, also that of a task without a function here."""
+    if command not in (known := training_commands()):
+        raise UserError(f"There is no training command {command!r}. Choose from {', '.join(known)}.")
+    return _train(command, build_options(known[command], signature(known[command]).bind(**options).arguments))
 
 
 @takes(DetectOptions)
@@ -90,9 +100,7 @@ def distill(options: DistillOptions) -> TrainingResult:
 @takes(MultitaskOptions)
 def multitask(options: MultitaskOptions) -> TrainingResult:
     """Trains several heads on one backbone."""
-    from ..tasks.multitask.config import with_file_settings
-
-    return _train("multitask", with_file_settings(options))
+    return _train("multitask", options)
 
 
 @takes(ExportOptions)

@@ -26,9 +26,8 @@ from ..inference.pictures import Source
 from ..inference.timing import latency_ms
 from ..messages import UserError, figure, say
 from ..options import ExportFormat, ExportOptions
-from ..tasks.detection.frcnn import FasterRcnnHead
-from ..tasks.heads import open_model
-from ..tasks.scoring import METRICS, find
+from ..tasks.models import open_model
+from ..tasks.registry import task_named
 from .head_data import data_of_heads, labelled_sets, read_as_trained
 
 CONVERTERS: dict[ExportFormat, type[Converter]] = {
@@ -44,10 +43,6 @@ DISAGREEMENT_PER_TOLERANCE = 5
 def run_export(options: ExportOptions) -> dict[str, Any]:
     format, out = _destination(options)
     model = open_model(options.model, options.proposals).only(options.heads)
-    if format != "onnx" and any(isinstance(head, FasterRcnnHead) for head in model.heads.values()):
-        raise UserError(
-            f"{RUNTIME_NAMES[format]} cannot run Faster-RCNN's NMS and RoIAlign inside a network. Use --format onnx."
-        )
     trained = TorchNetwork(model, FAINTEST_SCORE)
     labelled, sets = _read(trained.description, options)
     held_out = {name: _sample(dataset, _held_out_split(dataset), COMPARED_PICTURES) for name, dataset in sets.items()}
@@ -69,6 +64,16 @@ def run_export(options: ExportOptions) -> dict[str, Any]:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise UserError(f"The converter for {RUNTIME_NAMES[format]} cannot do this model: {cause:.300}") from error
     compared = Reference(trained, held_out).compare(exported)
+    if silent := [name for name, part in compared.items() if part.agreement is None]:
+        if options.int8:
+            raise UserError(
+                f"{silent[0]} finds nothing in the held-out pictures, so INT8 cannot be verified. Give others."
+            )
+        # Without a threshold every picture gives boxes.
+        pictures = {name: made_up_pictures() for name in silent}
+        faint = Reference(TorchNetwork(model, 0), pictures).compare(ExportedNetwork(content, format, 0))
+        _check_float(faint, format)
+        remarks += [f"{name} finds nothing in these pictures, so its faintest boxes were compared." for name in silent]
     if not options.int8:
         _check_float(compared, format)
     heads = {
@@ -157,15 +162,16 @@ def _head_result(
     )
     remedy = "Nothing was written. Raise --tolerance, or export without --int8."
     if dataset:
-        split, metric = _held_out_split(dataset), METRICS[trained.description.heads[name].task][0]
+        task = task_named(trained.description.heads[name].task)
+        split, metric = _held_out_split(dataset), task.metrics[0]
         sample = dataset.with_split(split, [split], SCORED_PICTURES)
-        before, after = (find(network, name, sample, split).headline()[metric] for network in (trained, exported))
+        before, after = (task.score(network, name, sample, split).headline()[metric] for network in (trained, exported))
         if before is not None and before - after > options.tolerance + 1e-9:
             raise UserError(
                 f"{name}'s {metric} on {split} would fall from {figure(before)} to {figure(after)}. {remedy}"
             )
         return result | {"metric": metric, "split": split, "trained": before, "exported": after}
-    if options.int8 and 1 - compared.agreement > DISAGREEMENT_PER_TOLERANCE * options.tolerance + 1e-9:
+    if options.int8 and 1 - (compared.agreement or 0) > DISAGREEMENT_PER_TOLERANCE * options.tolerance + 1e-9:
         raise UserError(f"{name} would agree with the trained model only to {figure(compared.agreement)}. {remedy}")
     return result
 

@@ -14,7 +14,7 @@ from ..inference.description import Description, HeadDescription, TrainedOn
 from ..messages import UserError, say
 from ..options import DataOptions, FilePath, Options
 from ..tasks.multitask.config import read_heads
-from ..tasks.scoring import KINDS, check_classes, fits
+from ..tasks.registry import task_named
 
 
 def data_of_heads(model: Description, data: FilePath, options: Options) -> dict[str, tuple[FilePath, Options]]:
@@ -55,19 +55,20 @@ def labelled_sets(
     model: Description, data: FilePath, options: Options, divide: Callable[[str, DataSet[Any]], DataSet[Any]]
 ) -> dict[str, DataSet[Any]]:
     """By head, for the heads that the data has labels for. Raises NoLabels where there is none."""
+    tasks = {name: task_named(head.task) for name, head in model.heads.items()}
     sets, lacking = {}, []
     for name, (path, own) in data_of_heads(model, data, options).items():
         head = model.heads[name]
         try:
-            sets[name] = read_as_trained(head, getattr(own, "pairs_data", None) or path, KINDS[head.task], own)
+            sets[name] = read_as_trained(head, getattr(own, "pairs_data", None) or path, tasks[name].labels, own)
         except NoLabels as error:
             lacking.append(str(error))
     if not sets:
         raise NoLabels("\n".join(dict.fromkeys(lacking)))
-    sets = {name: dataset for name, dataset in sets.items() if fits(model.heads[name], dataset)} or sets
+    sets = {name: dataset for name, dataset in sets.items() if tasks[name].fits(model.heads[name], dataset)} or sets
     for name, dataset in sets.items():
         say(dataset.headline())
-        check_classes(model.heads[name], dataset)
+        tasks[name].check_classes(model.heads[name], dataset)
         if (dataset.bit_depth or 0) > (model.bit_depth or 16):
             dataset.notes.add(
                 f"Sets with more than the model's {model.bit_depth} bits, whose brightest parts turn white", data

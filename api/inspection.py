@@ -15,7 +15,7 @@ from ..files import check_outputs, write_atomically
 from ..inference.pictures import size_of
 from ..messages import UserError
 from ..options import DataOptions, InspectOptions
-from ..tasks.scoring import KINDS
+from ..tasks.registry import TASKS, task_named
 from ..threads import in_order
 
 PLACES_SHOWN = 20
@@ -25,7 +25,9 @@ MOST_DECODED, SIZES_SAMPLED = 20_000, 500
 def run_inspection(options: InspectOptions) -> dict[str, Any]:
     target = Path(options.save_labels) if options.save_labels else None
     check_outputs(filter(None, [target]), overwrite=options.overwrite, inputs=[data_path(options.data)])
-    dataset, objection = recognise(options.data, KINDS[options.task] if options.task else None, DataOptions.of(options))
+    dataset, objection = recognise(
+        options.data, task_named(options.task).labels if options.task else None, DataOptions.of(options)
+    )
     if target:
         if objection:
             raise UserError(objection)
@@ -35,7 +37,7 @@ def run_inspection(options: InspectOptions) -> dict[str, Any]:
         write_atomically(target, labels_file(dataset, target))
     return {
         "read": dataset.headline(),
-        "task": next((task for task, kind in KINDS.items() if kind is dataset.kind), None),
+        "task": next((task for task in TASKS if task_named(task).labels is dataset.kind), None),
         "format": dataset.format,
         "classes": dataset.classes,
         "counted": dataset.kind.count_title,

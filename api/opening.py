@@ -19,6 +19,6 @@ def open_network(model: FilePath, options: Options, threshold: float | None, hea
     with needs(None):
         from ..engine.devices import pick_device
         from ..engine.network import TorchNetwork
-        from ..tasks.heads import open_model
+        from ..tasks.models import open_model
 
     return TorchNetwork(open_model(model, proposals, backbone, weights).to(pick_device(device)), threshold, heads)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files import check_outputs, walk, write_atomically
-from ..inference.drawing import as_jpeg, draw_prediction
+from ..files import check_outputs, short_stem, walk, write_atomically
+from ..inference.drawing import Canvas
 from ..inference.pictures import PictureError, is_picture
 from ..inference.results import Prediction
 from ..inference.video import Frame, is_video, read_frames, video_writer
@@ -20,7 +20,7 @@ from ..options import FilePath, PredictOptions
 from ..threads import in_order
 from .predictor import Predictor
 
-DRAWN_AHEAD = 4
+DRAWN_AHEAD, MOST_NAME_BYTES = 4, 240
 
 
 def run_prediction(options: PredictOptions) -> Iterator[Prediction]:
@@ -62,11 +62,11 @@ def _video_predictions(predictor: Predictor, video: Path, drawing: Path | None) 
 
     with ExitStack() as files:
         write = None
-        for prediction in predictor.stream(pixels()):
+        for prediction in predictor.stream(pixels(), copy=False):
             frame = waiting.popleft()
             if drawing:
                 write = write or files.enter_context(video_writer(drawing))
-                write(draw_prediction(frame.pixels, prediction), frame.seconds)
+                write(Canvas(frame.pixels).with_prediction(prediction).picture, frame.seconds)
             yield replace(prediction, image=str(video), frame=frame.number, seconds=frame.seconds)
     yield from (Prediction(str(video), error=str(error)) for error in failures)
 
@@ -92,15 +92,15 @@ def _drawing_paths(inputs: list[Path], folder: Path) -> list[Path]:
     names: dict[str, str] = {}  # by lower case, as many file systems compare them
     next_numbers: dict[str, Iterator[int]] = {}
     for file in inputs:
-        suffix = ".mp4" if is_video(file) else ".jpg"
-        name, numbers = file.stem + suffix, next_numbers.setdefault(file.stem.lower(), itertools.count(2))
+        stem, suffix = short_stem(file, MOST_NAME_BYTES), ".mp4" if is_video(file) else ".jpg"
+        name, numbers = stem + suffix, next_numbers.setdefault(stem.lower(), itertools.count(2))
         while name.lower() in names:
-            name = f"{file.stem}-{next(numbers)}{suffix}"
+            name = f"{stem}-{next(numbers)}{suffix}"
         names[name.lower()] = name
     return [folder / name for name in names.values()]
 
 
 def _drawn(prediction: Prediction, path: Path) -> Prediction:
     if prediction.image and not prediction.error:
-        write_atomically(path, as_jpeg(draw_prediction(prediction.image, prediction)))
+        write_atomically(path, Canvas(prediction.image).with_prediction(prediction).as_jpeg())
     return prediction

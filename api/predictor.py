@@ -2,7 +2,8 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import overload
@@ -12,8 +13,9 @@ from PIL import Image
 
 from ..inference.faces import face_box
 from ..inference.network import Network
+from ..inference.outputs.boxes import Detection
 from ..inference.pictures import PictureError, Region, Source, read_picture, size_of
-from ..inference.results import Answers, Boxes, Detection, Prediction, prediction_of
+from ..inference.results import Answers, Prediction, prediction_of
 from ..messages import UserError, say, some_of
 from ..options import DeviceOptions, PredictOptions
 from .opening import open_network
@@ -52,12 +54,15 @@ class Predictor:
                 raise PictureError(prediction.error)
         return predictions
 
-    def stream(self, pictures: Iterable[Source]) -> Iterator[Prediction]:
-        """Holds only a few pictures at a time. One that cannot be read gives a prediction with its `error` set."""
+    def stream(self, pictures: Iterable[Source], *, copy: bool = True) -> Iterator[Prediction]:
+        """Holds only a few pictures at a time. One that cannot be read gives a prediction with its `error` set.
+
+        Pictures are copied as they come, unless `copy` is off, since a source may fill one buffer again and again.
+        """
         waiting: deque[Source] = deque()
 
         def noted() -> Iterator[Source]:
-            for picture in pictures:
+            for picture in map(_copied, pictures) if copy and not isinstance(pictures, Sequence) else pictures:
                 waiting.append(picture)
                 yield self._framed(picture)
 
@@ -82,7 +87,7 @@ class Predictor:
 
     def _second_models(self) -> dict[str, Network]:
         """By the class whose boxes they look at."""
-        classes = [name for head in self.description.heads.values() if head.task == "detect" for name in head.classes]
+        classes = [name for head in self.description.heads.values() if head.has_boxes for name in head.classes]
         networks: dict[str, Network] = {}
         opened: dict[str, Network] = {}
         for entry in self._options.on_boxes or ():
@@ -121,12 +126,22 @@ class Predictor:
             regions = [Region(picture, tuple((box.box / size).tolist())) for box in own]
             for box, region, answers in zip(own, regions, network.run(regions), strict=True):
                 assert not isinstance(answers, PictureError)
-                inside[box] = prediction_of(None, network.description, _placed(answers, region, box), self._options.top)
+                inside[box] = prediction_of(
+                    None, network.description, _placed(network, answers, region, box), self._options.top
+                )
         heads = {
-            name: [replace(box, inside=inside.get(box)) for box in part] if prediction.tasks[name] == "detect" else part
+            name: [replace(box, inside=inside.get(box)) for box in part]
+            if self.description.heads[name].has_boxes
+            else part
             for name, part in prediction.heads.items()
         }
         return replace(prediction, heads=heads)
+
+
+def _copied(picture: Source) -> Source:
+    with suppress(OSError):  # a damaged one is named when it is read
+        return picture.copy() if isinstance(picture, np.ndarray | Image.Image) else picture
+    return picture
 
 
 def _shorter_side(found: Detection) -> float:
@@ -134,11 +149,8 @@ def _shorter_side(found: Detection) -> float:
     return min(right - left, bottom - top)
 
 
-def _placed(answers: Answers, region: Region, outer: Detection) -> Answers:
+def _placed(network: Network, answers: Answers, region: Region, outer: Detection) -> Answers:
     """A second detector's boxes, in pixels of the whole picture."""
     start, end = np.reshape(outer.box, (2, 2))
     scale, shift = np.tile((end - start) / size_of(region), 2), np.tile(start, 2)
-    return {
-        name: answer._replace(corners=answer.corners * scale + shift) if isinstance(answer, Boxes) else answer
-        for name, answer in answers.items()
-    }
+    return {name: head.kind.rescaled(answers[name], scale, shift) for name, head in network.description.heads.items()}

@@ -18,7 +18,7 @@ def run_profile(options: ProfileOptions) -> dict[str, Any]:
         if options.model and getattr(options, name):
             raise UserError(f"{options.model} describes itself. Leave out {flag(name)}, or leave out the model.")
     if options.model and Path(options.model).is_dir():
-        from .timings import time_candidates
+        from ..export.timings import time_candidates
 
         return time_candidates(Path(options.model), options)
     if (options.out or options.keep_candidates) and not options.sweep:
@@ -40,18 +40,15 @@ def _profile_in_torch(options: ProfileOptions) -> dict[str, Any]:
     import torch
 
     from ..engine.network import TorchNetwork
-    from ..tasks.blank import HeadPlan, blank_model
-    from ..tasks.heads import open_model, set_proposals
+    from ..tasks.models import HeadSpec, open_model, untrained_model
 
-    plans = [HeadPlan.of(options)]
     model = (
         open_model(options.model)
         if options.model
-        else blank_model(plans, options.backbone, options.width, options.resolution)
+        else untrained_model([HeadSpec.of(options)], options.backbone, options.width, options.resolution)
     )
-    model = model.only(options.heads)
+    model = model.only(options.heads).with_proposals(options.proposals)
     model.resolution = options.resolution or model.resolution
-    set_proposals(model.heads.values(), options.proposals)
     cost = model.cost()
     return _shape(model.description()) | {
         "mult_adds": cost.mult_adds.total(),

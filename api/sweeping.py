@@ -9,25 +9,28 @@ from matplotlib.figure import Figure
 from ..engine.report import as_png
 from ..engine.run_folder import default_folder
 from ..export.candidates import candidates
+from ..export.timings import TIMINGS, Timing, timing_of, write_timings
 from ..files import check_outputs, write_atomically
 from ..inference.exported import ExportedNetwork
 from ..messages import counted, say
 from ..options import ProfileOptions
-from ..tasks.blank import HeadPlan
-from .timings import TIMINGS, Timing, timing_of, write_timings
+from ..tasks.models import HeadSpec
 
 PLOT, CANDIDATES = "latency.png", "candidates"
 
 
 def run_sweep(options: ProfileOptions) -> dict[str, Any]:
-    plan = HeadPlan.of(options)
-    folder, listed = Path(options.out or default_folder("sweep")), sorted(candidates(options, plan.defaults()[1]))
+    head = HeadSpec.of(options)
+    folder, listed = (
+        Path(options.out or default_folder("sweep")),
+        sorted(candidates(options, head.task.trainer.size(head.options)[1])),
+    )
     files = [folder / CANDIDATES / "{}-{:g}-{}.onnx".format(*candidate) for candidate in listed]
     check_outputs([folder / TIMINGS, folder / PLOT, *files * options.keep_candidates], overwrite=options.overwrite)
     say(f"Exporting and timing {counted(len(listed), 'candidate')}. Keep the machine otherwise idle.")
     timings = []
     for candidate, file in zip(listed, files, strict=True):
-        content = candidate.exported([plan])
+        content = candidate.exported([head])
         timings.append(timing_of(ExportedNetwork(content, "onnx")))
         if options.keep_candidates:
             write_atomically(file, content)

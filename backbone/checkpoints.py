@@ -9,6 +9,7 @@ from typing import Any
 
 import huggingface_hub
 import safetensors.torch
+import timm
 import torch
 from huggingface_hub.errors import HfHubHTTPError
 
@@ -65,13 +66,26 @@ def read_checkpoint(source: str, flag: str = "--weights") -> Checkpoint:
         raise UserError(f"{flag} {source} is damaged, or holds more than tensors and JSON settings.") from error
     if not isinstance(tensors, dict) or not all(isinstance(value, torch.Tensor) for value in tensors.values()):
         raise UserError(f"{flag} {source} is not a backbone's state dict. For a trained model, use --init.")
-    return Checkpoint(source, tensors, settings)
+    cached = re.search(r"models--timm--([^/\\]+)", str(path))  # timm itself downloads the tensors alone
+    return Checkpoint(source, tensors, settings or timm_settings(cached[1] if cached else ""))
+
+
+def timm_settings(name: str) -> dict[str, Any]:
+    """What config.json would say of the weights that timm calls `architecture.tag`."""
+    known = timm.get_pretrained_cfg(name) if "." in name and name in timm.list_pretrained() else None
+    return (
+        {"architecture": name.split(".")[0], "num_classes": known.num_classes, "pretrained_cfg": known.to_dict()}
+        if known
+        else {}
+    )
 
 
 def _download(repository: str) -> Path:
-    for name in TENSOR_FILES:
-        if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, name), str):
-            return Path(cached)
+    cached = {name: huggingface_hub.try_to_load_from_cache(repository, name) for name in TENSOR_FILES + SETTINGS_FILES}
+    if repository.startswith("timm/") or isinstance(cached[SETTINGS_FILES[0]], str):
+        for name in TENSOR_FILES:
+            if isinstance(path := cached[name], str):
+                return Path(path)
     try:
         tensor_file = next(name for name in TENSOR_FILES if _is_served(repository, name))
         say(f"Downloading {repository} from the Hugging Face hub.")

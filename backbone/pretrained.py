@@ -8,7 +8,7 @@ import timm
 from ..messages import UserError, say
 from . import timm_models, v1
 from .build import build_backbone
-from .checkpoints import Checkpoint, DownloadError, read_checkpoint
+from .checkpoints import Checkpoint, DownloadError, read_checkpoint, timm_settings
 from .contract import Backbone, BackboneSpec
 from .narrowing import inherit_channels
 from .v1_weights import is_v1, load_v1, with_normalisation
@@ -37,6 +37,9 @@ def starting_backbone(name: str | None, width: float | None, weights: str, defau
         checkpoint = read_checkpoint(weights)
     except DownloadError as error:
         raise UserError(f"{error}\n{_ways_on(weights)}") from error
+    checkpoint = replace(checkpoint, settings=checkpoint.settings or timm_settings(name or ""))
+    if not checkpoint.settings:
+        say(f"{weights} has no config.json beside it, so the architecture's usual normalisation is taken.")
     source = _load(checkpoint, name or default, width or 1.0)
     spec = replace(source.spec, name=name or source.spec.name, width=width or source.spec.width)
     if _architecture(spec) == _architecture(source.spec):

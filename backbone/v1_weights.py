@@ -17,8 +17,10 @@ TIMM_BLOCKS = [f"blocks.{stage}.{block}" for stage, count in enumerate(TIMM_BLOC
 
 def is_v1(checkpoint: Checkpoint) -> bool:
     names = checkpoint.tensors.keys()
-    # Later generations use the same names, and add a projection to their blocks.
-    from_timm = f"{TIMM_BLOCKS[-1]}.conv_dw.weight" in names and not any("conv_pwl" in name for name in names)
+    # Later generations use the same names, and add a projection to their blocks. `100h` adds a layer on top.
+    from_timm = f"{TIMM_BLOCKS[-1]}.conv_dw.weight" in names and not any(
+        "conv_pwl" in name or "conv_head" in name for name in names
+    )
     return from_timm or GOOGLE_STEM in names
 
 

@@ -35,9 +35,9 @@ def measure(data: Path, steps: int) -> tuple[float, float, float]:
     prepare_process()
     import mobilenets
     from mobilenets.engine.recipe import Position
-    from mobilenets.tasks.detection.objective import DetectionObjective
+    from mobilenets.tasks.detection.targets import DetectionTargets
 
-    make_batch, spans = DetectionObjective.batch, []
+    make_batch, spans = DetectionTargets.batch, []
 
     def timed(self, indices, _, random):
         began = time.perf_counter()
@@ -48,7 +48,7 @@ def measure(data: Path, steps: int) -> tuple[float, float, float]:
         return batch
 
     began = time.perf_counter()
-    with mock.patch.object(DetectionObjective, "batch", timed), TemporaryDirectory() as out:
+    with mock.patch.object(DetectionTargets, "batch", timed), TemporaryDirectory() as out:
         try:
             mobilenets.detect(data=data, out=out, epochs=1000)
         except KeyboardInterrupt:

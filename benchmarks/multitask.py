@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from common import machine, median_ms, mobilenets, row
 
 from mobilenets import load
-from mobilenets.tasks.scoring import METRICS
+from mobilenets.tasks.registry import task_named
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("file", type=Path, help="a multitask file whose heads have only a task and data")
@@ -30,7 +30,7 @@ with TemporaryDirectory() as folder:
             own = ["--data", options.file.parent / head["data"], "--minutes", options.minutes / len(heads)]
             alone = mobilenets(head["task"], *shared, *own, "--out", f"{folder}/head-{name}")
             for column, run in zip(scores[name], (joint["heads"][name], alone), strict=True):
-                column.append(round(run[METRICS[head["task"]][0]], 3))
+                column.append(round(run[task_named(head["task"]).metrics[0]], 3))
         print(f"After seed {seed}: {scores}", flush=True)
     row("head", "together", "alone", "difference")
     for name, (together, alone) in scores.items():

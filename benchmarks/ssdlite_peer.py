@@ -20,7 +20,8 @@ from mobilenets.datasets.boxes import BoxLabels
 from mobilenets.datasets.dataset import DataSet
 from mobilenets.datasets.labels.boxes import BOXES
 from mobilenets.datasets.reading import read_data
-from mobilenets.inference.results import Boxes
+from mobilenets.inference.description import HeadDescription
+from mobilenets.inference.overlaps import Boxes
 from mobilenets.tasks.detection.scoring import BoxFindings
 
 BATCH_SIZE = 8
@@ -91,4 +92,4 @@ def score(model: torch.nn.Module, dataset: DataSet, split: str) -> float:
     pictures = dataset.splits[split]
     outputs = (model.eval()([decoded(file) / 255])[0] for file in pictures.files)
     found = [Boxes(out["boxes"].numpy(), out["scores"].numpy(), out["labels"].numpy() - 1) for out in outputs]
-    return BoxFindings(dataset, pictures, found).headline()["AP"]
+    return BoxFindings(HeadDescription("detect", dataset.classes), dataset, split, pictures, found).headline()["AP"]

@@ -47,21 +47,19 @@ def ours(batch_size: int, steps: int, device: str, precision: str, as_command: b
     from mobilenets.backbone.contract import BackboneSpec
     from mobilenets.engine.loop import train
     from mobilenets.engine.model import Model
-    from mobilenets.engine.objective import Objective
+    from mobilenets.engine.plan import Plan, Targets
     from mobilenets.engine.recipe import Recipe
     from mobilenets.engine.run_folder import Run
     from mobilenets.options import TrainOptions
     from mobilenets.tasks.classification.head import ClassifierHead
-    from mobilenets.tasks.pooled.head import PUBLISHED
+    from mobilenets.tasks.linear.head import PUBLISHED
 
     model = Model(build_backbone(BackboneSpec("v1")), RESOLUTION)
-    model.set_head("classify", ClassifierHead(model.backbone, list(map(str, range(CLASSES))), *PUBLISHED))
+    model.set_head("classify", ClassifierHead(model.backbone, list(map(str, range(CLASSES))), **PUBLISHED._asdict()))
     pixels = torch.randint(256, (batch_size, RESOLUTION, RESOLUTION, 3), dtype=torch.uint8)
     labels, starts = torch.randint(CLASSES, (batch_size,)), []
 
-    class OneBatch(Objective):
-        pictures = range(batch_size)
-
+    class OneBatch(Targets):
         def batch(self, *_):
             return pixels, labels
 
@@ -73,9 +71,10 @@ def ours(batch_size: int, steps: int, device: str, precision: str, as_command: b
         def validate(self, _):
             return {}
 
-    options = TrainOptions(epochs=steps, device=device, precision=precision)
+    recipe = Recipe("muon", 1e-3, batch_size, 0.05, epochs=steps, precision=precision)
     with TemporaryDirectory() as folder:
-        train(model, OneBatch(), Recipe("muon", 1e-3, batch_size, 0.05), options, Run(Path(folder), options))
+        (run := Run(Path(folder), TrainOptions())).start("", "")
+        train(model.to(device), Plan(recipe, range(batch_size), OneBatch(), OneBatch()), run)
     return pictures_a_second(starts[:steps], batch_size)
 
 

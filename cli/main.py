@@ -11,13 +11,13 @@ import cyclopts
 
 from .. import options
 from ..api import commands
-from ..messages import UserError, is_first_process
+from ..messages import UserError, is_first_process, printable
+from ..tasks.registry import training_commands
 from . import printing, scores
 from .process import prepare_process
 
 COMMANDS: dict[str, tuple[type, Callable[[Any], int | None]]] = {
-    **{name: (kind, scores.show_training) for name, kind in options.TRAINING_OPTIONS.items()},
-    "multitask": (options.MultitaskOptions, scores.show_training),
+    **{name: (kind, scores.show_training) for name, kind in training_commands().items()},
     "evaluate": (options.EvaluateOptions, scores.show_scores),
     "predict": (options.PredictOptions, printing.show_predictions),
     "export": (options.ExportOptions, printing.show_export),
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a class name that the terminal cannot show must not end the command
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        result = getattr(commands, name)(**given)
+        result = commands.train(name, **given) if name in training_commands() else getattr(commands, name)(**given)
         return ((printing.show_json if as_json else COMMANDS[name][1])(result) if is_first_process() else 0) or 0
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -57,7 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if debug:
             raise
-        print(f"Error: {_explained(error)}", file=sys.stderr)
+        print(printable(f"Error: {_explained(error)}"), file=sys.stderr)
         return 1
 
 

@@ -5,21 +5,19 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..messages import counted, figure, say
-from .tables import print_table
+from .tables import print_table, show
 
 
 def show_json(result: Any) -> int | None:
     if isinstance(result, Iterable) and not isinstance(result, dict):
         return _each(result, lambda prediction: json.dumps(prediction.as_dict()))
-    print(json.dumps(getattr(result, "metrics", result)))
+    show(json.dumps(getattr(result, "metrics", result)))
     return None
 
 
 def show_predictions(predictions: Iterable[Any]) -> int:
-    from ..inference.summaries import summaries
-
     def line(prediction: Any) -> str:
-        parts = summaries(prediction)
+        parts = prediction.summaries()
         place = prediction.image + ("" if prediction.frame is None else f" at {prediction.seconds:.2f} s")
         return f"{place}: " + "; ".join(f"{name}: {text}" if len(parts) > 1 else text for name, text in parts.items())
 
@@ -34,7 +32,7 @@ def _each(predictions: Iterable[Any], line: Callable[[Any], str]) -> int:
             failed += 1
             say(f"Error: {prediction.error}")
         else:
-            print(line(prediction), flush=True)
+            show(line(prediction))
     if failed:
         say(f"{counted(failed, 'input')} could not be read.")
     return int(failed > 0)
@@ -54,7 +52,7 @@ def show_export(export: dict[str, Any]) -> None:
             )
         rows.append([f"{prefix}agreement on {counted(head['pictures'], 'picture')}", "", figure(head["agreement"])])
     print_table(["", "trained, PyTorch", f"exported, {export['runtime']}"], rows)
-    print("", *export["remarks"], f"Verified and written: {export['file']}", sep="\n")
+    show("", *export["remarks"], f"Verified and written: {export['file']}", sep="\n")
 
 
 def show_profile(profile: dict[str, Any]) -> None:
@@ -71,20 +69,20 @@ def show_profile(profile: dict[str, Any]) -> None:
             for row in sorted(profile["candidates"], key=lambda row: row["latency_ms"])
         ]
         print_table(["backbone", "width", "px", "M mult-adds", "M parameters", "ms"], rows)
-        print(
+        show(
             f"\nIn ONNX Runtime on {counted(profile['threads'], 'CPU thread')}. Written:", *profile["files"], sep="\n  "
         )
         return
-    print(f"{profile['backbone']} at width {profile['width']:g}, {profile['resolution']} px\n")
+    show(f"{profile['backbone']} at width {profile['width']:g}, {profile['resolution']} px\n")
     if "layers" in profile:
         rows = [
             [kind, *(f"{part[key]:,} {part[key] / profile[key]:7.2%}" for key in ("mult_adds", "parameters"))]
             for kind, part in (profile["layers"] | {"all": profile}).items()
         ]
         print_table(["layers", "mult-adds", "parameters"], rows)
-        print()
-    print(f"{profile['mult_adds'] / 1e6:,.0f} M mult-adds, {profile['parameters'] / 1e6:.2f} M parameters.")
-    print(
+        show()
+    show(f"{profile['mult_adds'] / 1e6:,.0f} M mult-adds, {profile['parameters'] / 1e6:.2f} M parameters.")
+    show(
         f"{profile['latency_ms']:.1f} ms a picture in {profile['runtime']} on "
         f"{counted(profile['threads'], 'CPU thread')}."
     )
@@ -92,15 +90,15 @@ def show_profile(profile: dict[str, Any]) -> None:
 
 def show_inspection(summary: dict[str, Any]) -> None:
     splits = summary["splits"]
-    print(f"{summary['read']}\n")
+    show(f"{summary['read']}\n")
     counts = [key for key, value in next(iter(splits.values()), {}).items() if isinstance(value, int)]
     rows = [[key.replace("_", " "), *(f"{part[key]:,}" for part in splits.values())] for key in counts]
     rows.append(["median size", *("{}x{}".format(*part["median_size"]) for part in splits.values())])
     print_table(["", *splits], rows)
     if summary["classes"]:
-        print()
+        show()
         rows = [[name, *(f"{part['classes'][name]:,}" for part in splits.values())] for name in summary["classes"]]
         print_table([summary["counted"], *splits], rows)
-    print("", *summary["findings"] or ["Nothing wrong was found."], sep="\n")
+    show("", *summary["findings"] or ["Nothing wrong was found."], sep="\n")
     if summary["saved"]:
-        print(f"Labels and splits written: {summary['saved']}")
+        show(f"Labels and splits written: {summary['saved']}")

@@ -5,33 +5,34 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ..messages import counted, figure
-from .tables import print_table
+from .tables import print_table, show
 
 if TYPE_CHECKING:
-    from ..inference.results import TrainingResult
+    from ..api.training import TrainingResult
 
 NUMBER_ROWS = (("AP", "AP50", "AP75", "APs", "APm", "APl"), ("AR1", "AR10", "AR100", "ARs", "ARm", "ARl"))
 TITLES = {"top1": "top-1", "top5": "top-5", "mean_AP": "mean AP", "median_km": "median km", "accuracy": "accuracy"}
+NOT_SCORES = ("baseline", "test", "training_seconds")
 # Of more, only the weakest are printed.
 MOST_ROWS, WEAKEST = 100, 15
 
 
 def show_training(result: TrainingResult) -> None:
     show_scores(result.metrics)
-    print("", *result.remarks, sep="\n")
-    print(f"Model:        {result.model}\nReport:       {result.report}\nPredictions:  {result.predictions}")
+    show("", *result.remarks, sep="\n")
+    show(f"Model:        {result.model}\nReport:       {result.report}\nPredictions:  {result.predictions}")
     if result.metrics["demo"]:
-        print("This was a demo. To train on your own pictures, add --data FOLDER, or for multitask a TOML file.")
+        show("This was a demo. To train on your own pictures, add --data FOLDER, or for multitask a TOML file.")
 
 
 def show_scores(scores: dict[str, Any]) -> None:
     for name, part in scores.get("heads", {"": scores}).items():
-        print(f"\nHead {name}" if name else "")
+        show(f"\nHead {name}" if name else "")
         _print_each(part)
         for split in filter(None, (part, part.get("test"))):
-            _print_boxes(split) if split.get("task", "detect") == "detect" else _print_headline(split)
+            _print_boxes(split) if "AP75" in split else _print_headline(split)
         if "teacher" in part:
-            _print_teaching(part)
+            _print_comparison(part)
 
 
 def _print_each(scores: dict[str, Any]) -> None:
@@ -57,37 +58,41 @@ def _place(scores: dict[str, Any]) -> str:
 
 
 def _print_headline(scores: dict[str, Any]) -> None:
-    if not (baseline := scores.get("baseline")):
+    if "baseline" not in scores:
         return
-    keys = [key for key in baseline if key != "name"]
+    baseline = scores["baseline"] or {}
+    keys = [
+        key
+        for key in baseline or scores
+        if key != "name" and isinstance(scores[key], float | None) and key not in NOT_SCORES
+    ]
     rows = [
         [name, *(figure(part[key]) for key in keys)]
-        for name, part in (("this model", scores), (baseline["name"], baseline))
+        for name, part in (("this model", scores), (baseline.get("name"), baseline))
+        if part
     ]
-    print()
+    show()
     print_table([_place(scores), *(TITLES.get(key, key.replace("_", " ")) for key in keys)], rows)
     if scores.get("false_accept_rate"):
-        print(
+        show(
             f"True accepts at a false-accept rate of {scores['false_accept_rate']:g}: "
             f"{figure(scores['true_accept_rate'])}"
         )
 
 
 def _print_boxes(scores: dict[str, Any]) -> None:
-    if "AP75" not in scores:
-        return
     baseline = f" (a constant guess: {figure(scores['baseline']['AP'])})" if scores.get("baseline") else ""
-    print(f"\n{_place(scores)}: COCO mAP {figure(scores['AP'])}{baseline}")
+    show(f"\n{_place(scores)}: COCO mAP {figure(scores['AP'])}{baseline}")
     for names in NUMBER_ROWS:
-        print("", *(f"{name:>5} {figure(scores[name]):<5}" for name in names), sep="  ")
+        show("", *(f"{name:>5} {figure(scores[name]):<5}" for name in names), sep="  ")
     if "threshold" in scores:
         precision, recall = figure(scores["precision"]), figure(scores["recall"])
-        print(f"  At score {scores['threshold']:.2f} and IoU 0.5: precision {precision}, recall {recall}")
+        show(f"  At score {scores['threshold']:.2f} and IoU 0.5: precision {precision}, recall {recall}")
 
 
-def _print_teaching(scores: dict[str, Any]) -> None:
+def _print_comparison(scores: dict[str, Any]) -> None:
     from ..tasks.distillation.comparison import side_by_side
 
-    print()
+    show()
     print_table(*side_by_side(scores))
-    print(f"Agreement with the teacher on held-out pictures: {figure(scores['agreement'])}")
+    show(f"Agreement with the teacher on held-out pictures: {figure(scores['agreement'])}")

@@ -43,32 +43,28 @@ class Augmentation:
     """SSD's random crop, in place of the zoom."""
 
 
-class BatchMaker:
-    def __init__(self, pictures: Examples[BoxLabels], cache: PictureCache) -> None:
-        self._pictures = pictures
-        self._cache = cache
-
-    def make(self, indices: list[int], how: Augmentation, random: np.random.Generator) -> tuple[Tensor, Targets]:
-        """Pixels (batch, side, side, 3) from 0 to 255, and their targets."""
-        pictures = self._pictures.labels[indices]
-        decoded = self._cache.get_many(self._pictures.files[indices].tolist())
-        canvases = np.full((len(pictures), how.side, how.side, 3), MID_GREY, np.uint8)
-        rows = []
-        for first, canvas in enumerate(canvases):
-            tiles = [(0, 0, how.side, how.side)]
-            if random.random() < how.mosaic:
-                x, y = random.integers(how.side // 4, 3 * how.side // 4, 2)
-                tiles = [(0, 0, x, y), (x, 0, how.side, y), (0, y, x, how.side), (x, y, how.side, how.side)]
-            # A mosaic's other parts come from the same batch, so it decodes nothing more.
-            parts = [np.zeros((0, 5))]
-            for offset, (left, top, right, bottom) in enumerate(tiles):
-                member = (first + offset) % len(pictures)
-                if (pixels := decoded[member]) is not None:
-                    placed = paste(canvas[top:bottom, left:right], pixels, pictures[member], how, random)
-                    parts.append(placed + np.array([left, top, left, top, 0]))
-            rows.append(np.concatenate(parts))
-        batch = torch.from_numpy(canvases)
-        return jitter_colours(batch, random, how.colour) if how.colour else batch, _padded(rows)
+def make_batch(
+    examples: Examples[BoxLabels], cache: PictureCache, how: Augmentation, random: np.random.Generator
+) -> tuple[Tensor, Targets]:
+    """Pixels (batch, side, side, 3) from 0 to 255, and their targets."""
+    pictures, decoded = examples.labels, cache.get_many(examples.files.tolist())
+    canvases = np.full((len(pictures), how.side, how.side, 3), MID_GREY, np.uint8)
+    rows = []
+    for first, canvas in enumerate(canvases):
+        tiles = [(0, 0, how.side, how.side)]
+        if random.random() < how.mosaic:
+            x, y = random.integers(how.side // 4, 3 * how.side // 4, 2)
+            tiles = [(0, 0, x, y), (x, 0, how.side, y), (0, y, x, how.side), (x, y, how.side, how.side)]
+        # A mosaic's other parts come from the same batch, so it decodes nothing more.
+        parts = [np.zeros((0, 5))]
+        for offset, (left, top, right, bottom) in enumerate(tiles):
+            member = (first + offset) % len(pictures)
+            if (pixels := decoded[member]) is not None:
+                placed = paste(canvas[top:bottom, left:right], pixels, pictures[member], how, random)
+                parts.append(placed + np.array([left, top, left, top, 0]))
+        rows.append(np.concatenate(parts))
+    batch = torch.from_numpy(canvases)
+    return jitter_colours(batch, random, how.colour) if how.colour else batch, _padded(rows)
 
 
 def paste(

@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -53,7 +54,7 @@ class PictureCache:
     def __init__(self, count: int, side: int, budget: int = CACHE_BYTES, bit_depth: int | None = None) -> None:
         self._count = count
         self._side, self._bit_depth = side, bit_depth
-        self._free = budget
+        self._free, self._owner = budget, os.getpid()  # forked workers read it, and must not each fill a copy
         self._as_jpeg = budget < 3 * count * side**2 < 3 * JPEG_GAIN * budget
         self._held: dict[Stored, np.ndarray | bytes] = {}
         self._lock = threading.Lock()
@@ -108,7 +109,7 @@ class PictureCache:
 
     def _hold(self, source: Stored, entry: np.ndarray | bytes, size: int) -> np.ndarray | bytes:
         with self._lock:
-            if size <= self._free and source not in self._held:
+            if size <= self._free and source not in self._held and os.getpid() == self._owner:
                 self._held[source] = entry
                 self._free -= size
         return entry

@@ -16,7 +16,8 @@ from .notes import Notes
 
 def class_name(written: object) -> str:
     """One spelling for names that look the same: accents composed, and spaces single and plain."""
-    return unicodedata.normalize("NFC", " ".join(str(written).split()))
+    text = str(written).encode(errors="backslashreplace").decode().replace("\\udc", "\\x")  # a name that is not UTF-8
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def note_lookalikes(names: Iterable[str], notes: Notes) -> None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -23,18 +22,11 @@ class View(NamedTuple):
     mirrored: bool = False
 
 
-@dataclass(frozen=True)
-class Cropping:
-    least_area: float
-    most_aspect: float = 4 / 3
-    colour: float = 0.3
-    flip: bool = True
-
-    def view(self, random: np.random.Generator) -> View:
-        area, aspect = random.uniform(self.least_area, 1), self.most_aspect ** random.uniform(-1, 1)
-        width, height = min(1, math.sqrt(area * aspect)), min(1, math.sqrt(area / aspect))
-        left, top, lot = random.random(3)
-        return View(left * (1 - width), top * (1 - height), width, height, self.flip and lot < 0.5)
+def random_view(random: np.random.Generator, least_area: float, most_aspect: float, flip: bool) -> View:
+    area, aspect = random.uniform(least_area, 1), most_aspect ** random.uniform(-1, 1)
+    width, height = min(1, math.sqrt(area * aspect)), min(1, math.sqrt(area / aspect))
+    left, top, lot = random.random(3)
+    return View(left * (1 - width), top * (1 - height), width, height, flip and lot < 0.5)
 
 
 def render(pictures: Sequence[np.ndarray | None], views: Sequence[View], side: int) -> Tensor:

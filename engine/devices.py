@@ -1,6 +1,8 @@
 """Chooses the device and the precision."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -24,6 +26,20 @@ def training_dtype(device: torch.device, precision: str) -> torch.dtype:
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     native = precision == "auto" and device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def own_torch_state(device: torch.device) -> Iterator[None]:
+    """A run has gradients whatever mode its caller is in, and gives the caller's random generators back."""
+    accelerators = [] if device.type == "cpu" else [device]
+    with torch.inference_mode(False), torch.enable_grad(), torch.random.fork_rng(accelerators, device_type=device.type):
+        yield
+
+
+def seed_generators(seed: int, device: torch.device) -> None:
+    torch.default_generator.manual_seed(seed)
+    if device.type != "cpu":
+        torch.get_device_module(device).set_rng_state(torch.Generator(device).manual_seed(seed).get_state(), device)
 
 
 def moved(batch: Any, device: torch.device) -> Any:

@@ -22,7 +22,7 @@ def frozen_parts(model: Model, recipe: Recipe) -> Iterator[None]:
         for name, part in model.named_modules()
         if part in fixed or (recipe.frozen_norms and part in model.pretrained_parts())
     }
-    folded, norms = fold(model, lambda copy: copy(copy.blank_input())) if originals else (model, {})
+    folded, norms = fold(model, lambda copy: copy(copy.example_input())) if originals else (model, {})
     for name, part in originals.items():
         trains = part not in fixed and _trains(part)
         model.set_submodule(name, folded.get_submodule(name).requires_grad_(trains))

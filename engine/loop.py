@@ -1,10 +1,11 @@
 """The one training loop."""
 
+import itertools
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -13,18 +14,16 @@ import torch
 
 from ..backbone.depthwise import fast_depthwise_gradients
 from ..messages import UserError, counted, say, some_of
-from ..options import TrainOptions
-from . import team
+from . import distributed
 from .averaging import WeightAverage, estimate_norms
 from .clock import Clock
-from .devices import pick_device
-from .feeding import feed
+from .feeding import feed, worker_count
 from .freezing import frozen_parts, set_training_mode
 from .history import History, Row
 from .model import Model, channels_last
-from .objective import Objective
+from .plan import Plan
 from .progress import progress_display
-from .recipe import Position, Recipe
+from .recipe import Position
 from .run_folder import Run
 from .stepping import Stepper
 
@@ -32,35 +31,34 @@ CHECKPOINT_SECONDS = 20
 NORM_PICTURES = 256
 
 
-def train(model: Model, objective: Objective, recipe: Recipe, options: TrainOptions, run: Run) -> list[Row]:
+def train(model: Model, plan: Plan, run: Run) -> list[Row]:
     """Leaves the averaged weights in `model`, and returns the history."""
-    team.copy_from_first(list(model.to(pick_device(options.device)).state_dict().values()))
-    with frozen_parts(model, recipe):
-        loop = _Loop(channels_last(model), objective, recipe, options, run)
+    with frozen_parts(model, plan.recipe):
+        loop = _Loop(channels_last(model), plan, run)
         with fast_depthwise_gradients(model):
             loop.run_to_the_end()
-    model.eval()
     return loop.history.rows
 
 
 class _Loop:
-    def __init__(self, model: Model, objective: Objective, recipe: Recipe, options: TrainOptions, run: Run) -> None:
-        self.model, self.objective, self.recipe, self.run, self.seed = model, objective, recipe, run, options.seed
-        self.stepper = Stepper(model, objective, recipe, options.precision)
+    def __init__(self, model: Model, plan: Plan, run: Run) -> None:
+        self.model, self.plan, self.run = model, plan, run
+        self.recipe = recipe = plan.recipe
+        self.stepper = Stepper(model, plan.targets, recipe)
         self.average = WeightAverage(model)
-        pictures = len(objective.pictures)
-        epochs = None if options.minutes else options.epochs or recipe.default_epochs(pictures)
-        self.clock = Clock(pictures, recipe.batch_size, epochs, options.minutes)
+        pictures, processes = len(plan.pictures), distributed.size()
+        epochs = None if recipe.minutes else recipe.passes(pictures)
+        self.clock = Clock(pictures, recipe.batch_size, epochs, recipe.minutes)
         self.history = History([])
         self._has_norms = any(isinstance(module, torch.nn.BatchNorm2d) for module in model.modules())
-        if state := team.from_first(run.saved_state):
+        if state := distributed.from_first(run.saved_state):
             self._restore(state)
-        length = counted(epochs, "epoch") if epochs else f"{options.minutes:g} min"
-        where = f"{model.device}, divided among {team.size()} processes," if team.size() > 1 else model.device
+        length = counted(epochs, "epoch") if epochs else f"{recipe.minutes:g} min"
+        where = f"{model.device}, divided among {processes} processes," if processes > 1 else model.device
         say(
             f"Training for {length} on {counted(pictures, 'picture')}, {recipe.batch_size} a step, on {where} in "
             f"{self.stepper.precision}."
-            + ("" if options.epochs or options.minutes else " Set another length with --epochs or --minutes.")
+            + ("" if recipe.epochs or recipe.minutes else " Set another length with --epochs or --minutes.")
         )
 
     def run_to_the_end(self) -> None:
@@ -70,15 +68,18 @@ class _Loop:
             say(f"Getting ready took {clock.seconds:.0f} s of the time that --minutes allows.")
         set_training_mode(self.model, self.recipe)
         saved_at = clock.seconds
-        batches = feed(lambda ahead: self._order(clock.step + ahead, clock.position(ahead)), self.model.device)
-        with progress_display(clock) as show, _deferred_interrupt() as interrupted:
+        orders = ((step, clock.position(step - clock.step)) for step in itertools.count(clock.step))
+        batches = feed(self._batch, orders, worker_count(self.model.device))
+        with progress_display(clock) as show, _deferred_interrupt() as interrupted, closing(batches):  # type: ignore[type-var]
             while clock.progress < 1:
                 lr = self._step(*next(batches))
                 clock.tick(closing_steps=1 + self._norm_batches() / 2)
-                clock.progress, stop = team.largest(clock.progress, interrupted.is_set())
+                clock.progress, stop = distributed.largest(clock.progress, interrupted.is_set())
                 self.average.update(clock.step)
                 if self.history.row_is_due(clock):
-                    scores = self._validate() if not team.rank() and self.history.validation_is_due(clock) else {}
+                    scores = (
+                        self._validate() if not distributed.rank() and self.history.validation_is_due(clock) else {}
+                    )
                     self.history.add_row(clock, {"lr": lr} | scores)
                 show(self.history.latest())
                 if stop or clock.seconds > saved_at + CHECKPOINT_SECONDS or clock.progress >= 1:
@@ -87,19 +88,19 @@ class _Loop:
                 if stop:
                     say(f"Stopped and saved. To go on, run the command with --out {self.run.folder} --resume.")
                     raise KeyboardInterrupt
-        self._settle()
+        self._take_average()
 
-    def _order(self, step: int, position: Position) -> Callable[[], tuple[list[int], Any]]:
-        """The whole team's pictures, and this process's part of them as a batch."""
-        indices = self.objective.choose(step, position, self.recipe.batch_size, self.seed)
-        random = np.random.default_rng([self.seed, 1 + team.rank(), step])
-        return lambda: (indices, self.objective.batch(indices[team.rank() :: team.size()], position, random))
+    def _batch(self, step: int, position: Position) -> tuple[list[int], Any]:
+        """The step's pictures, and this process's part of them as a batch."""
+        indices, rank = self.plan.sample(step, position, self.recipe.batch_size), distributed.rank()
+        random = np.random.default_rng([self.recipe.seed, 1 + rank, step])
+        return indices, self.plan.targets.batch(indices[rank :: distributed.size()], position, random)
 
     def _step(self, indices: list[int], batch: Any) -> float:
         """Returns the learning rate it used."""
         share = self.recipe.lr_share(self.clock.position())
-        if (losses := self.stepper.step(batch, share)) is None:
-            names = some_of(dict.fromkeys(self.objective.pictures[index] for index in indices), 32)
+        if (losses := self.stepper.step(self.plan.targets.complete(batch), share)) is None:
+            names = some_of(dict.fromkeys(self.plan.pictures[index] for index in indices), 32)
             raise UserError(
                 f"The loss is not finite at step {self.clock.step + 1}, on these pictures: {names}. "
                 f"Check their labels, or start again with an --lr below {self.recipe.lr:g}."
@@ -109,17 +110,17 @@ class _Loop:
 
     def _validate(self) -> Row:
         began = time.monotonic()
-        scores = self.objective.validate(self.average.model)
+        scores = self.plan.evaluator.validate(self.average.model)
         return scores | {"validation_seconds": time.monotonic() - began}
 
     def _norm_batches(self) -> int:
         return self._has_norms * max(2, min(NORM_PICTURES // self.recipe.batch_size, max(8, self.clock.step // 25)))
 
-    def _settle(self) -> None:
+    def _take_average(self) -> None:
         """Takes the averaged weights, and measures batch-norm statistics for them."""
         self.model.load_state_dict(self.average.model.state_dict())
         steps = range(self.clock.step, self.clock.step + self._norm_batches())
-        batches = (self._order(step, self.clock.position())()[1] for step in steps)
+        batches = (self.plan.targets.complete(self._batch(step, self.clock.position())[1]) for step in steps)
         estimate_norms(self.model, batches, self.stepper.losses)
         self.history.rows[-1]["seconds"] = self.clock.read()
 
@@ -128,7 +129,7 @@ class _Loop:
         return parts | ({"scaler": self.stepper.scaler} if self.stepper.scaler.is_enabled() else {})
 
     def _save(self) -> None:
-        if team.rank() == 0:
+        if distributed.rank() == 0:
             state = {name: part.state_dict() for name, part in self._stateful().items()}
             state |= {"clock": asdict(self.clock), "random": torch.get_rng_state()}
             self.run.save_state(state, self.history.rows)

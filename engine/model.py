@@ -12,7 +12,7 @@ from ..backbone.contract import Backbone
 from ..backbone.cost import Cost, count_cost
 from ..backbone.folding import fold
 from ..inference.description import Description, HeadDescription, Resize, TrainedOn, chosen_heads
-from ..options import Task
+from ..messages import UserError
 
 Maps = dict[int, Tensor]
 
@@ -24,9 +24,13 @@ class Head(nn.Module, ABC):
     """
 
     kind: ClassVar[str]
-    task: ClassVar[Task]
+    """Its name in a model file."""
+    task: ClassVar[str]
+    output: ClassVar[str] = "numbers"
     last_stride: ClassVar[int] = 32
     trained_on: TrainedOn | None = None
+    proposals: int | None = None
+    """How many regions a head of two steps looks at."""
 
     @abstractmethod
     def settings(self) -> dict[str, Any]:
@@ -37,11 +41,18 @@ class Head(nn.Module, ABC):
 
     @abstractmethod
     def infer(self, maps: Maps, side: int) -> tuple[Tensor, ...]:
-        """All the network's work on inputs of `side` pixels, through to the tensors that description.OUTPUTS lists."""
+        """All the network's work on inputs of `side` pixels, through to the tensors that its kind of output lists."""
 
     def answers(self, outputs: Sequence[Tensor], side: int, threshold: float | None, quick: bool) -> list[Any]:
         """What `infer` gave -> each picture's entry in its Answers."""
         return list(zip(*(output.numpy() for output in outputs), strict=True))
+
+    def exported(self, outputs: Sequence[Tensor], side: int) -> Sequence[Tensor]:
+        """What `infer` gave -> what an exported file gives."""
+        return outputs
+
+    def prepare_export(self, format: str) -> None:
+        """Changes or refuses what the format cannot run."""
 
     def pretrained_parts(self) -> list[nn.Module]:
         """Layers copied from the backbone, which train as gently as it does."""
@@ -97,6 +108,14 @@ class Model(nn.Module):
             model.set_head(name, self.heads[name])
         return model
 
+    def with_proposals(self, proposals: int | None) -> "Model":
+        two_step = [head for head in self.heads.values() if head.proposals]
+        if proposals and not two_step:
+            raise UserError("--proposals is for Faster-RCNN, which this model is not.")
+        for head in two_step:
+            head.proposals = proposals or head.proposals
+        return self
+
     def description(self) -> Description:
         heads = {name: replace(head.description(), trained_on=head.trained_on) for name, head in self.heads.items()}
         spec, rest = self.backbone.spec, {"demo": self.demo, "budget_ms": self.budget_ms, "bit_depth": self.bit_depth}
@@ -110,15 +129,15 @@ class Model(nn.Module):
     def pretrained_parts(self) -> list[nn.Module]:
         return [*self.backbone.stages, *(part for head in self.heads.values() for part in head.pretrained_parts())]
 
-    def blank_input(self) -> Tensor:
+    def example_input(self) -> Tensor:
         return torch.zeros(1, self.resolution, self.resolution, 3, dtype=torch.uint8, device=self.device)
 
     def cost(self) -> Cost:
-        return count_cost(self, lambda: self.eval()(self.blank_input()))
+        return count_cost(self, lambda: self.eval()(self.example_input()))
 
     def for_inference(self) -> "Model":
         """A frozen copy with batch norm folded away."""
-        return channels_last(fold(self, lambda copy: copy(copy.blank_input()))[0]).requires_grad_(False)
+        return channels_last(fold(self, lambda copy: copy(copy.example_input()))[0]).requires_grad_(False)
 
 
 def channels_last(model: Model) -> Model:

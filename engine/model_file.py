@@ -1,7 +1,8 @@
 """The model file: tensors and plain values that describe the whole model."""
 
 import io
-from collections.abc import Callable, Mapping
+import zipfile
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,14 @@ FORMAT_VERSION = 2
 MODEL, RUN_STATE = "mobilenets model", "mobilenets run state"
 
 
-def save_tensors(path: Path, kind: str, content: dict[str, Any]) -> None:
+def _as_bytes(kind: str, content: dict[str, Any]) -> bytes:
     buffer = io.BytesIO()
     torch.save({"format": kind, "format_version": FORMAT_VERSION} | content, buffer)
-    write_atomically(path, buffer.getvalue())
+    return buffer.getvalue()
+
+
+def save_tensors(path: Path, kind: str, content: dict[str, Any]) -> None:
+    write_atomically(path, _as_bytes(kind, content))
 
 
 def load_tensors(path: Path, kind: str) -> dict[str, Any]:
@@ -32,6 +37,9 @@ def load_tensors(path: Path, kind: str) -> dict[str, Any]:
     if not path.is_file():
         raise UserError(f"{path} is not a file. Training writes the model to model.pt in its run folder.")
     try:
+        with zipfile.ZipFile(path) as archive:  # torch writes checksums, but does not test them
+            if any(entry.compress_type for entry in archive.infolist()) or archive.testzip():
+                raise zipfile.BadZipFile
         content = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # the unpickler has no error type of its own
         raise UserError(f"{path} is damaged, or is not a {kind} file.") from error
@@ -57,12 +65,12 @@ def _plain_values(model: Model) -> dict[str, Any]:
     }
 
 
-def save_model(model: Model, path: Path) -> None:
+def model_bytes(model: Model) -> bytes:
     tensors = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-    save_tensors(path, MODEL, _plain_values(model) | {"tensors": tensors})
+    return _as_bytes(MODEL, _plain_values(model) | {"tensors": tensors})
 
 
-def load_model(path: Path, head_kinds: Mapping[str, Callable[..., Head]]) -> Model:
+def load_model(path: Path, head_class: Callable[[str], Callable[..., Head]]) -> Model:
     content = load_tensors(path, MODEL)
     try:
         spec = msgspec.convert(content["backbone"], BackboneSpec)
@@ -72,9 +80,11 @@ def load_model(path: Path, head_kinds: Mapping[str, Callable[..., Head]]) -> Mod
         model.bit_depth = content.get("bit_depth", 16)
         for name, head in content["heads"].items():
             TrainOptions(head=name)
-            model.set_head(name, head_kinds[head["kind"]](model.backbone, **head["settings"]))
+            model.set_head(name, head_class(head["kind"])(model.backbone, **head["settings"]))
             model.heads[name].trained_on = msgspec.convert(head.get("trained_on"), TrainedOn | None)
         model.load_state_dict(content["tensors"])
+        if not all(tensor.isfinite().all() for tensor in content["tensors"].values()):
+            raise ValueError("weights that are not finite")
         msgspec.convert(msgspec.to_builtins(model.description()), Description)
     except (KeyError, TypeError, ValueError, AttributeError, RuntimeError, UserError) as error:
         raise UserError(f"{path} is damaged, or needs a newer release of mobilenets ({error!r:.200}).") from error

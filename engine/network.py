@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from ..inference.network import Network
+from ..inference.network import Network, check_numbers
 from ..inference.results import Answers
 from .model import Model
 
@@ -21,8 +21,10 @@ class TorchNetwork(Network):
     @torch.inference_mode()
     def answer(self, pixels: np.ndarray) -> list[Answers]:
         outputs = self.model(torch.from_numpy(pixels).to(self.model.device))
+        outputs = {name: [part.cpu() for part in parts] for name, parts in outputs.items()}
+        check_numbers(part.numpy() for parts in outputs.values() for part in parts)
         by_head = [
-            head.answers([part.cpu() for part in outputs[name]], pixels.shape[1], self._threshold, self._quick)
+            head.answers(outputs[name], pixels.shape[1], self._threshold, self._quick)
             for name, head in self.model.heads.items()
         ]
         return [dict(zip(outputs, answers, strict=True)) for answers in zip(*by_head, strict=True)]

@@ -2,7 +2,6 @@
 
 import base64
 import io
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
@@ -11,45 +10,11 @@ from matplotlib.figure import Figure
 from ..files import write_atomically
 from .history import Row
 from .model import Model
+from .plan import Outcome
+from .sections import Chart, Gallery
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    columns: list[str]
-    rows: list[list[str]]
-    bars: bool = False
-    """Draw the last column, a share, as a bar too."""
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    figure: Figure
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class Gallery:
-    title: str
-    pictures: list[tuple[str, bytes]]
-    """Captions and JPEGs."""
-    across: int = 4
-    note: str = ""
-
-
-Section = Table | Chart | Gallery
-
-
-@dataclass(frozen=True)
-class Report:
-    title: str
-    remarks: list[str]
-    sections: list[Section] = field(default_factory=list)
-
-
-def write_report(path: Path, report: Report, model: Model, history: list[Row]) -> None:
+def write_report(path: Path, report: Outcome, model: Model, history: list[Row]) -> None:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     environment.filters["png"] = as_png

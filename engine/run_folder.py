@@ -1,27 +1,31 @@
 """The run folder: claiming it, and what is kept in it."""
 
+import hashlib
 import itertools
 import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import filelock
+import msgspec
 import tomli_w
 
 from ..configuring import is_path, read_config
 from ..files import check_outputs, walk, write_atomically
-from ..messages import UserError
+from ..inference.pictures import is_picture
+from ..messages import UserError, say
 from ..options import TrainOptions, flag
 from .history import Row, as_csv
 from .model_file import RUN_STATE, load_tensors, save_tensors
 
 CONFIG, STATE, HISTORY, METRICS, REPORT = "config.toml", "state.pt", "history.csv", "metrics.json", "report.html"
 MODEL, PREDICTIONS, DEMO_DATA, LOCK = "model.pt", "predictions", "demo-data", ".lock"
+RECORD = "run.json"
 SAMPLE_PREFIX = "sample"
 TEACHER_LABELS, TEACHER_ANSWERS = "teacher-labels.json", "teacher-answers.pt"
 # Those that a head writes. Among several heads, each starts with the head's name and a dot.
@@ -38,53 +42,109 @@ NOT_STORED = ("out", "resume", "overwrite", "config", "device")
 FREE_ON_RESUME = ("data", "pictures", "data_format", "ignore", "label_column", "split_column", "save")
 
 
+NEW_RUN = "For a new run, leave out --resume."
+
+
+class Record(msgspec.Struct):
+    """What a run knows of itself, with or without a state to resume from."""
+
+    fingerprint: str
+    replaces: list[str]
+    """The SHA-256 of each model that --overwrite gave up."""
+    saved: list[str] = []
+
+
 @dataclass
 class Run:
     folder: Path
     options: TrainOptions
     began: float = field(default_factory=time.monotonic)
-    fingerprint: str = ""
 
     @property
     def model_path(self) -> Path:
         return Path(self.options.save or self.folder / MODEL)
 
+    @property
+    def exists(self) -> bool:
+        return (self.folder / CONFIG).exists() and (self.folder / HISTORY).exists()
+
+    @property
+    def outputs(self) -> list[Path]:
+        """Where this run's model goes, and where that of the run it replaces may be."""
+        return [self.model_path, *[self.folder / MODEL] * (self.exists and self.options.overwrite)]
+
     def files(self) -> list[Path]:
         """What a run writes in its folder, less the model."""
-        named = [self.folder / name for name in (CONFIG, STATE, HISTORY, METRICS, REPORT)]
+        named = [self.folder / name for name in (CONFIG, STATE, HISTORY, METRICS, REPORT, RECORD)]
         patterns = [Path(name).with_name(prefix + Path(name).name) for name in HEAD_FILES for prefix in ("", "*.")]
         return named + [path for pattern in patterns for path in self.folder.glob(pattern.as_posix())]
 
-    def start(self) -> None:
-        """Call once the data is read and sound: only then does an earlier run's work give way."""
-        if not self.options.resume:
+    def start(self, data: str, weights: str) -> None:
+        """Takes their fingerprints. Call once the data is read and sound: only then does an earlier run give way."""
+        if self.options.resume:
+            state = self.saved_state(needed=not self._record.fingerprint)
+            before = state["fingerprint"] if state else self._record.fingerprint
+            # Format version 1 has more between the two in a multitask run.
+            if before and not (before.startswith(data) and before.endswith(weights)):
+                raise UserError(
+                    f"The data or the starting weights have changed since the run in {self.folder} began"
+                    + ", or this release reads the data differently" * self.version_1
+                    + f". Put them back as they were. {NEW_RUN}"
+                )
+            self._record.fingerprint = data + weights
+        else:
+            self._record = Record(data + weights, [_digest(path) for path in self.outputs if self.options.overwrite])
             for path in self.files():
                 path.unlink(missing_ok=True)
-            write_atomically(self.folder / CONFIG, tomli_w.dumps(_stored(self.options)).encode())
+            write_atomically(self.folder / CONFIG, tomli_w.dumps(_stored(self.options)).encode(errors="replace"))
             write_atomically(self.folder / HISTORY, as_csv([]))
+        write_atomically(self.folder / RECORD, msgspec.json.encode(self._record))
+
+    @cached_property
+    def _record(self) -> Record:
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode((self.folder / RECORD).read_bytes(), type=Record)
+        # Format version 1 kept none. Its model is in its folder, or was written before its scores.
+        model, scores = (
+            Path(read_config(self.folder / CONFIG, type(self.options)).get("save", "")),
+            self.folder / METRICS,
+        )
+        own = [model] if model.is_file() and scores.exists() and model.stat().st_mtime <= scores.stat().st_mtime else []
+        return Record("", [], [_digest(path) for path in (self.folder / MODEL, *own)])
+
+    def may_replace(self, path: Path) -> bool:
+        return not path.exists() or _digest(path) in self._record.replaces + self._record.saved
+
+    def save_model(self, content: bytes) -> Path:
+        """Returns where it went. Another run may have taken the place since this one began."""
+        numbered = (self.folder / f"model-{number}.pt" for number in itertools.count(2))
+        path = next(filter(self.may_replace, itertools.chain([self.model_path, self.folder / MODEL], numbered)))
+        if path != self.model_path:
+            say(f"Something else has written {self.model_path} since this run began, so the model goes to {path}.")
+        self._record.saved.append(hashlib.sha256(content).hexdigest())
+        write_atomically(self.folder / RECORD, msgspec.json.encode(self._record))
+        write_atomically(path, content)
+        if _digest(self.folder / MODEL) in set(self._record.replaces) - set(self._record.saved):
+            (self.folder / MODEL).unlink(missing_ok=True)  # it would lie beside scores that are not its own
+        return path
 
     @cached_property
     def version_1(self) -> bool:
         """Whether the run began under format version 1, whose splits it must keep."""
-        resumed = self.options.resume and (self.folder / STATE).exists()
-        return resumed and load_tensors(self.folder / STATE, RUN_STATE).get("version_1", True)
+        return bool(self.options.resume and (state := self.saved_state(needed=False)) and state.get("version_1", True))
 
-    def saved_state(self) -> dict[str, Any] | None:
-        if not (self.folder / STATE).exists():
-            return None
-        state = load_tensors(self.folder / STATE, RUN_STATE)
-        if state["fingerprint"] != self.fingerprint:
-            raise UserError(
-                f"The data or the starting weights have changed since the run in {self.folder} began. "
-                "Put them back as they were, or start a new run without --resume."
-            )
-        return state
+    def saved_state(self, needed: bool = True) -> dict[str, Any] | None:
+        if (self.folder / STATE).exists():
+            return load_tensors(self.folder / STATE, RUN_STATE)
+        if needed and (self.folder / METRICS).exists():
+            raise UserError(f"The run in {self.folder} has ended, and has no {STATE} to go on from. {NEW_RUN}")
+        return None
 
     def save_state(self, state: dict[str, Any], history: list[Row]) -> None:
         save_tensors(
             self.folder / STATE,
             RUN_STATE,
-            state | {"history": history, "fingerprint": self.fingerprint, "version_1": self.version_1},
+            state | {"history": history, "fingerprint": self._record.fingerprint, "version_1": self.version_1},
         )
         write_atomically(self.folder / HISTORY, as_csv(history))
 
@@ -106,10 +166,8 @@ def claim_run(options: TrainOptions, command: str) -> Iterator[Run]:
     except filelock.Timeout:
         raise UserError(f"Another run is using {folder}. Wait for it, or choose another --out.") from None
     try:
-        asked_to_save = options.save
-        options = _resumed(options, folder) if options.resume else options
-        run = Run(folder, options)
-        _check_nothing_is_lost(run, replacing=options.overwrite or (options.resume and _is_own(asked_to_save, run)))
+        run = Run(folder, _resumed(options, folder) if options.resume else options)
+        _check_nothing_is_lost(run)
         yield run
     finally:
         lock.release()
@@ -130,33 +188,42 @@ def default_folder(command: str, resume: bool = False) -> Path:
     return previous if resume else folder
 
 
-def _is_own(save: str | Path | None, run: Run) -> bool:
-    """Whether a resumed run saves where it always meant to, or where there is nothing yet."""
-    stored = read_config(run.folder / CONFIG, type(run.options)).get("save", run.folder / MODEL)
-    return save is None or not Path(save).exists() or Path(save).resolve() == Path(stored).resolve()
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
 
 
-def _check_nothing_is_lost(run: Run, replacing: bool) -> None:
+def _check_nothing_is_lost(run: Run) -> None:
     options = run.options
-    if options.data and Path(options.data).resolve() == run.folder.resolve():
-        raise UserError("--out is the data's own folder, where drawn pictures would be read as data. Choose another.")
     if run.model_path.resolve() in [path.resolve() for path in run.files()]:
         raise UserError(f"--save {options.save} is one of the run's own files. Choose another name.")
+    if run.exists and not (options.overwrite or options.resume):
+        raise UserError(
+            f"{run.folder} holds a run. Add --resume to go on with it, --overwrite, or choose another --out."
+        )
+    check_inputs(run, options)
+    if options.resume and not run.may_replace(run.model_path):
+        raise UserError(f"{run.model_path} is not this run's model, and would be lost. Choose another --save.")
+
+
+def check_inputs(run: Run, options: TrainOptions) -> None:
+    """The run must neither replace nor hide the files that `options` name."""
     named = [
         Path(value)
         for name, value in asdict(options).items()
         if value and name not in ("out", "save") and is_path(name, value, Path())
     ]
+    folder = run.folder.resolve()
+    for source in map(Path.resolve, named):
+        if folder == source or (
+            folder.is_relative_to(source) and not run.exists and any(map(is_picture, walk(folder)))
+        ):
+            raise UserError(f"--out {run.folder} holds the data's own pictures. Choose a folder of its own.")
     inputs = named + ([Path(options.config)] if options.config and not options.resume else [])
-    if run.model_path.exists():
-        # An earlier model may lie among the data; anything else there is an input.
+    if run.model_path.exists():  # an earlier model may lie among the data; anything else there is an input
         inputs += [path for source in named for path in walk(source) if path.suffix != ".pt"]
-    if (run.folder / CONFIG).exists() and (run.folder / HISTORY).exists() and not (replacing or options.resume):
-        raise UserError(
-            f"{run.folder} holds a run. Add --resume to go on with it, --overwrite, or choose another --out."
-        )
     demo_files = walk(run.folder / DEMO_DATA) if options.is_demo else []
-    check_outputs([*run.files(), run.model_path, *demo_files], overwrite=replacing, inputs=inputs)
+    replacing = run.options.overwrite or run.options.resume
+    check_outputs([*run.files(), *run.outputs, *demo_files], overwrite=replacing, inputs=inputs)
 
 
 def _stored(options: TrainOptions) -> dict[str, Any]:
@@ -179,4 +246,4 @@ def _resumed(options: TrainOptions, folder: Path) -> TrainOptions:
             f"{flag(name)} was {stored.get(name, 'not set')}, not {given[name]}" for name in changed
         )
         raise UserError(f"The run in {folder} cannot resume with other flags: {differences}.")
-    return replace(options, **(stored | given))
+    return options.changed(**(stored | given))

@@ -1,13 +1,12 @@
 """Where a run starts from: pretrained weights, none, or a trained model."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from ..backbone.checkpoints import Checkpoint
 from ..backbone.classifier import Published, published_classifier
@@ -16,7 +15,7 @@ from ..datasets.cache import PictureCache, Stored
 from ..datasets.views import View, render
 from ..messages import UserError, say
 from ..options import TrainOptions, flag
-from . import team
+from . import distributed
 from .averaging import estimate_norms
 from .model import Head, Model
 from .model_file import load_model
@@ -44,40 +43,39 @@ class Start:
         return hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in tensors)).hexdigest()
 
 
-def start_from(
-    options: TrainOptions, default_backbone: str, default_resolution: int, head_kinds: Mapping[str, Callable[..., Head]]
-) -> Start:
-    torch.manual_seed(options.seed)
+def start_from(options: TrainOptions, init: Model | None, trained: Sequence[str], size: tuple[str, int]) -> Start:
+    """Protects all heads but `trained`. `size` is the default backbone and resolution."""
+    if init:
+        say(f"Backbone: {init.backbone.spec}, from {options.init}.")
+        start = Start(init, "pretrained")
+    else:
+        found = starting_backbone(options.backbone, options.width, str(options.weights), size[0])
+        start = Start(Model(found.backbone, size[1], budget_ms=options.budget_ms), found.origin, found.checkpoint)
+    model = start.model
+    others = {name: head for name, head in model.heads.items() if name not in trained}
+    if others and options.resolution not in (None, model.resolution):
+        raise UserError(f"The model's other heads need its resolution of {model.resolution}. Leave out --resolution.")
+    if others:
+        say(f"The backbone stays frozen, so that the results of {', '.join(others)} do not change.")
+    elif options.freeze_backbone and start.origin == "random":
+        raise UserError("--freeze-backbone needs a backbone that has learnt something. Add --init or --weights.")
+    for head in others.values():
+        head.requires_grad_(False)
+    model.resolution, model.demo = options.resolution or model.resolution, options.is_demo
+    return replace(start, frozen=options.freeze_backbone or bool(others))
+
+
+def starting_model(options: TrainOptions, head_class: Callable[[str], type[Head]]) -> Model | None:
     if not options.init:
-        found = starting_backbone(options.backbone, options.width, str(options.weights), default_backbone)
-        model = Model(found.backbone, default_resolution, demo=options.is_demo, budget_ms=options.budget_ms)
-        return Start(model, found.origin, found.checkpoint)
-    model = load_model(Path(options.init), head_kinds)
+        return None
+    model = load_model(Path(options.init), head_class)
     if options.is_demo and not model.demo:
         raise UserError(f"{options.init} was trained on real data, and the demo set would spoil it. Add --data FOLDER.")
     spec = model.backbone.spec
     for name, own in (("backbone", spec.name), ("width", spec.width), ("weights", "auto")):
         if getattr(options, name) not in (None, own):
             raise UserError(f"--init {options.init} brings its own backbone, {spec}. Leave out {flag(name)}.")
-    say(f"Backbone: {spec}, from {options.init}.")
-    model.demo = options.is_demo
-    return Start(model, "pretrained")
-
-
-def check_start(start: Start, trained: Sequence[str], resolution: int, freeze: bool) -> Start:
-    """Sets the input size, and protects the heads that this run does not train."""
-    model = start.model
-    others = {name: head for name, head in model.heads.items() if name not in trained}
-    if others and resolution != model.resolution:
-        raise UserError(f"The model's other heads need its resolution of {model.resolution}. Leave out --resolution.")
-    if others:
-        say(f"The backbone stays frozen, so that the results of {', '.join(others)} do not change.")
-    elif freeze and start.origin == "random":
-        raise UserError("--freeze-backbone needs a backbone that has learnt something. Add --init or --weights.")
-    for head in others.values():
-        head.requires_grad_(False)
-    model.resolution = resolution
-    return replace(start, frozen=freeze or bool(others))
+    return model
 
 
 def adapt_recipe(recipe: Recipe, start: Start, options: TrainOptions) -> Recipe:
@@ -85,11 +83,14 @@ def adapt_recipe(recipe: Recipe, start: Start, options: TrainOptions) -> Recipe:
         recipe = replace(recipe, pretrained_lr_share=1, frozen_stride=0, frozen_norms=False)
     if start.frozen:
         recipe = replace(recipe, frozen_stride=start.model.backbone.strides[-1])
+    recipe = replace(
+        recipe, epochs=options.epochs, minutes=options.minutes, seed=options.seed, precision=options.precision
+    )
     batch_size = options.batch_size or recipe.batch_size
-    return replace(recipe, lr=options.lr or recipe.lr, batch_size=batch_size + -batch_size % team.size())
+    return replace(recipe, lr=options.lr or recipe.lr, batch_size=batch_size + -batch_size % distributed.size())
 
 
-def settle_inherited_norms(start: Start, cache: PictureCache, sources: Sequence[Stored]) -> None:
+def measure_inherited_norms(start: Start, cache: PictureCache, sources: Sequence[Stored]) -> None:
     """A backbone cut from a wider one has other activations, so its statistics are measured again."""
     if start.origin != "inherited":
         return

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..backbone import timm_models, v1
 from ..options import BackboneOptions
-from ..tasks.blank import HeadPlan, blank_model
+from ..tasks.models import HeadSpec, untrained_model
 from .onnx_file import OnnxConverter
 
 # The published ImageNet top-1 of the weights that `--weights auto` takes at width 1, and the widths to try.
@@ -36,8 +36,8 @@ class Candidate(NamedTuple):
         narrowing = WIDTH_COST * math.log2(self.width) - CUT_DOWN_COST * (self.width < 1)
         return GENERATIONS.get(self.backbone, (70,))[0] + narrowing + RESOLUTION_COST * math.log2(self.resolution / 224)
 
-    def exported(self, plans: Sequence[HeadPlan]) -> bytes:
-        return OnnxConverter(blank_model(plans, *self), nms=True).in_float()
+    def exported(self, heads: Sequence[HeadSpec]) -> bytes:
+        return OnnxConverter(untrained_model(heads, *self), nms=True).in_float()
 
 
 def candidates(fixed: BackboneOptions, own_resolution: int) -> list[Candidate]:

@@ -27,6 +27,7 @@ class _InOrder(nn.Module):
 
 
 class ExecuTorchConverter(Converter):
+    format = "executorch"
     ladder = (5, None)  # each takes most of a minute to lower
 
     def in_float(self) -> bytes:

@@ -4,8 +4,10 @@ import contextlib
 import io
 import logging
 import os
+import threading
 import warnings
 import zipfile
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,7 +19,6 @@ from torch import Tensor, nn
 
 from ..backbone.cost import Cost
 from ..engine.model import Model
-from ..inference.description import OUTPUTS, Description
 from ..inference.runtimes import DESCRIPTION_FILE
 
 STANDARD_ERROR = 2
@@ -26,21 +27,22 @@ STANDARD_ERROR = 2
 class Graph(nn.Module):
     """uint8 (1, side, side, 3) -> named tensors. Boxes are shares of the sides, before NMS."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, format: str) -> None:
         super().__init__()
         self.model = model.for_inference().to(memory_format=torch.contiguous_format)
         self.description = model.description()
+        for head in self.model.heads.values():
+            head.prepare_export(format)
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         tensors: dict[str, Tensor] = {}
         for name, outputs in self.model(pixels).items():
-            task = self.description.heads[name].task
-            if task == "detect":
-                boxes = (outputs[0] / pixels.shape[1]).clamp(0, 1)
-                outputs = boxes[:, :, 0] if boxes.shape[2] == 1 else boxes, outputs[1]
+            parts, exported = (
+                self.description.heads[name].kind.tensors,
+                self.model.heads[name].exported(outputs, pixels.shape[1]),
+            )
             tensors |= {
-                self.description.tensor_name(name, part): output
-                for part, output in zip(OUTPUTS[task], outputs, strict=True)
+                self.description.tensor_name(name, part): own for part, own in zip(parts, exported, strict=True)
             }
         return tensors
 
@@ -48,12 +50,13 @@ class Graph(nn.Module):
 class Converter(ABC):
     """Makes one format's files of a model."""
 
+    format: str
     # Early layers suffer most from quantising, and hold few of the weights. Each rung keeps more of them in float.
     ladder: tuple[int | None, ...] = (0, 5, 14, 26, None)
 
     def __init__(self, model: Model, *, nms: bool, cost: Cost | None = None) -> None:
         """`cost` is that of the model before its batch norms were folded."""
-        self.graph, self.example, cost = Graph(model).eval(), model.blank_input(), cost or model.cost()
+        self.graph, self.example, cost = Graph(model, self.format).eval(), model.example_input(), cost or model.cost()
         self.description = msgspec.structs.replace(
             model.description(), nms=nms, mult_adds=cost.mult_adds.total(), parameters=cost.parameters.total()
         )
@@ -65,14 +68,16 @@ class Converter(ABC):
     def in_int8(self, calibration: Sequence[np.ndarray], float_layers: int | None) -> bytes:
         """The first `float_layers` convolutions compute in float. With None, no layer has a calibrated scale."""
 
-    def described(self, int8: bool) -> Description:
-        return msgspec.structs.replace(self.description, int8=int8)
+    def described(self, network: bytes, int8: bool) -> bytes:
+        return msgspec.json.encode(
+            msgspec.structs.replace(self.description, int8=int8, checksum=(len(network), zlib.crc32(network)))
+        )
 
     def with_archive(self, content: bytes, int8: bool) -> bytes:
         """Runtimes pass over a ZIP archive at the file's end, and any unzip tool opens it."""
         file = io.BytesIO(content)
         with zipfile.ZipFile(file, "a") as archive:
-            archive.writestr(zipfile.ZipInfo(DESCRIPTION_FILE), msgspec.json.encode(self.described(int8)))
+            archive.writestr(zipfile.ZipInfo(DESCRIPTION_FILE), self.described(content, int8))
             for name, head in self.description.heads.items():
                 if head.classes:
                     labels = zipfile.ZipInfo(self.description.tensor_name(name, "labels.txt"))
@@ -82,7 +87,10 @@ class Converter(ABC):
 
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    """Converters report every pass of their own."""
+    """Converters report every pass of their own. Beside other threads they must: the streams are theirs too."""
+    if sum(not type(thread).__module__.startswith("tqdm") for thread in threading.enumerate()) > 1:
+        yield
+        return
     level, errors = logging.root.manager.disable, os.dup(STANDARD_ERROR)
     logging.disable(logging.ERROR)
     try:

@@ -25,6 +25,8 @@ class _Operator(NamedTuple):
 
 
 class LiteRtConverter(Converter):
+    format = "litert"
+
     @cached_property
     def _converted(self) -> bytes:
         with needs("litert"), quietly():

@@ -1,14 +1,10 @@
-"""NMS as ONNX operators: for the final boxes, and for Faster-RCNN's proposals."""
+"""NMS as ONNX operators."""
 
 import numpy as np
 import onnx
-import torch
 from onnx import TensorProto, helper, numpy_helper
-from torch import Tensor
 
 from ..inference.description import Description
-from ..tasks.detection.boxes import decode, sides
-from ..tasks.detection.frcnn import PROPOSAL_NMS_OVERLAP, RpnOutputs, proposal_candidates
 
 
 def append_nms(graph: onnx.GraphProto, about: Description, name: str) -> None:
@@ -72,16 +68,3 @@ def _take_output(graph: onnx.GraphProto, name: str) -> onnx.ValueInfoProto:
     for value in [value for value in graph.value_info if value.name == name]:
         graph.value_info.remove(value)
     return graph.output.pop([output.name for output in graph.output].index(name))
-
-
-def exportable_proposals(outputs: RpnOutputs, side: int, count: int) -> tuple[Tensor, Tensor]:
-    """`propose` for one picture, with fixed shapes: spare boxes outside it make NMS always return `count`."""
-    boxes, scores = decode(outputs.offsets, outputs.anchors).clamp(0, side)[0], outputs.logits.softmax(2)[0, :, 1]
-    scores, best = scores.topk(min(proposal_candidates(count), len(scores)))
-    scores = scores.where((sides(boxes[best]) > 0).float().prod(1) > 0, -2)
-    spare = -2.0 * torch.arange(1, count + 1)[:, None] + torch.tensor([0, 0, 1, 1])
-    boxes, scores = torch.cat([boxes[best], spare]), torch.cat([scores, torch.full((count,), -1.0)])
-    inputs = boxes[None], scores[None, None], torch.tensor([count]), torch.tensor([PROPOSAL_NMS_OVERLAP])
-    kept = torch.onnx.ops.symbolic("NonMaxSuppression", inputs, dtype=torch.int64, shape=(count, 3))
-    proposals = boxes[kept[:, 2]].clamp(min=0)[None]
-    return proposals, proposals[..., 2] > 0

@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-import msgspec
 import numpy as np
 import onnx
 import torch
 
-from ..inference.description import OUTPUTS
 from ..inference.runtimes import INPUT, METADATA_KEY
-from ..tasks.detection.frcnn import FasterRcnnHead
 from .graph import Converter, quietly
-from .onnx_boxes import append_nms, exportable_proposals
+from .onnx_boxes import append_nms
 from .onnx_int8 import quantised, with_small_weights
 
 OPSET = 18
@@ -21,13 +18,12 @@ IR_VERSION = 8
 
 
 class OnnxConverter(Converter):
+    format = "onnx"
+
     @cached_property
     def _traced(self) -> onnx.ModelProto:
         about = self.description
-        for head in self.graph.model.heads.values():
-            if isinstance(head, FasterRcnnHead):
-                head.propose = exportable_proposals
-        names = [about.tensor_name(name, part) for name, head in about.heads.items() for part in OUTPUTS[head.task]]
+        names = [about.tensor_name(name, part) for name, head in about.heads.items() for part in head.kind.tensors]
         with quietly():
             program = torch.onnx.export(
                 self.graph, (self.example,), input_names=[INPUT], output_names=names, opset_version=OPSET, verbose=False
@@ -49,10 +45,10 @@ class OnnxConverter(Converter):
         return self._finished(with_small_weights(model), int8=True)
 
     def _finished(self, source: onnx.ModelProto, int8: bool) -> bytes:
-        model, about = onnx.ModelProto(), self.described(int8)
+        model, about = onnx.ModelProto(), self.description
         model.CopyFrom(source)
         for name, head in about.heads.items():
-            if about.nms and head.task == "detect":
+            if about.nms and head.has_boxes:
                 append_nms(model.graph, about, name)
         order = [about.tensor_name(*output) for output in about.outputs()]
         model.graph.output.sort(key=lambda output: order.index(output.name))
@@ -60,6 +56,7 @@ class OnnxConverter(Converter):
         used = [opset for opset in model.opset_import if not opset.domain]
         model.ClearField("opset_import")
         model.opset_import.extend(used)
-        onnx.helper.set_model_props(model, {METADATA_KEY: msgspec.json.encode(about).decode()})
+        model.ClearField("metadata_props")
         onnx.checker.check_model(model)
+        onnx.helper.set_model_props(model, {METADATA_KEY: self.described(model.SerializeToString(), int8).decode()})
         return model.SerializeToString()

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..engine.model import Model
 from ..engine.network import TorchNetwork
-from ..inference.agreement import agreement, drift
 from ..inference.exported import ExportedNetwork
-from ..inference.network import LOWEST_THRESHOLD, Network
+from ..inference.network import Network
+from ..inference.overlaps import LOWEST_THRESHOLD
 from ..inference.pictures import PictureError, Source
 from ..messages import UserError, say
 from ..options import ExportFormat
@@ -19,18 +19,17 @@ from .graph import Converter
 # Rounding alone stays far below this.
 FLOAT_DRIFT = 0.01
 CALIBRATION_PICTURES, TRIAL_PICTURES = 48, 64
-# The drift on training pictures that a rung may have, in units of the tolerance.
-DRIFT_ALLOWED = {"detect": 4.5, "classify": 2.5, "geolocate": 2.5, "attributes": 1.0, "embed": 6.0}
 
 
 class Comparison(NamedTuple):
-    agreement: float
+    agreement: float | None
+    """None where neither side reports anything."""
     drift: float
     pictures: int
 
 
 def made_up_pictures() -> list[Source]:
-    """Blank and mottled ones, wide and tall."""
+    """Plain and mottled ones, wide and tall."""
     random = np.random.default_rng(0)
     mottled = [
         random.integers(256, size=(*shape, 3), dtype=np.uint8) for shape in ((5, 9), (12, 7), (20, 20), (40, 70))
@@ -57,7 +56,8 @@ class Reference:
             head, ours = self._heads[name], self._answers[name]
             if not ours:
                 raise UserError(f"None of the pictures for {name} can be read, such as {self._pictures[name][0]}.")
-            comparisons[name] = Comparison(agreement(head, ours, theirs), drift(head, ours, theirs), len(ours))
+            agreement = head.kind.agreement(ours, theirs, (head.threshold, head.threshold))
+            comparisons[name] = Comparison(agreement, head.kind.drift(ours, theirs), len(ours))
         return comparisons
 
 
@@ -89,7 +89,7 @@ def int8_file(
                 raise
             say(f"INT8 with {rung_name(float_layers)}: the runtime cannot run it.")
             continue
-        worst = max(part.drift / DRIFT_ALLOWED[heads[name].task] for name, part in compared.items())
+        worst = max(part.drift / heads[name].kind.allowed_drift for name, part in compared.items())
         moved = max(part.drift for part in compared.values())
         say(f"INT8 with {rung_name(float_layers)}: scores on training pictures move by {moved:.3f}.")
         if worst <= tolerance:

@@ -5,17 +5,18 @@ from typing import Annotated, Literal
 import msgspec
 
 from ..messages import UserError
-from ..options import Task
+from .outputs import OUTPUTS, Detections, Output
 
 Resize = Literal["stretch", "crop"]
 Crop = Literal["box", "face", "none"]
 EXPORT_FORMAT_VERSION = 2
-OUTPUTS: dict[Task, tuple[str, ...]] = {
-    "detect": ("boxes", "scores"),
-    "classify": ("scores",),
-    "geolocate": ("scores", "location"),
-    "attributes": ("scores",),
-    "embed": ("embedding",),
+# Format version 1 named only the task.
+VERSION_1_OUTPUTS = {
+    "detect": "detections",
+    "classify": "classes",
+    "geolocate": "place",
+    "attributes": "attributes",
+    "embed": "embedding",
 }
 
 
@@ -31,7 +32,7 @@ class TrainedOn(msgspec.Struct, omit_defaults=True):
 
 
 class HeadDescription(msgspec.Struct, omit_defaults=True):
-    task: Task
+    task: str
     classes: list[str]
     """The name of each score: a class, an attribute or a cell's token. Empty for an embedding."""
     threshold: float = 0.0
@@ -45,6 +46,21 @@ class HeadDescription(msgspec.Struct, omit_defaults=True):
     """An embedding's length."""
     trained_on: TrainedOn | None = None
     """None in files of format version 1."""
+    output: str = ""
+    """The kind of answer."""
+
+    def __post_init__(self) -> None:
+        self.output = self.output or VERSION_1_OUTPUTS.get(self.task, Output.name)
+        if self.output not in OUTPUTS:
+            raise ValueError(f"an output of the unknown kind {self.output}")
+
+    @property
+    def kind(self) -> Output:
+        return OUTPUTS[self.output]
+
+    @property
+    def has_boxes(self) -> bool:
+        return self.output == Detections.name
 
 
 class Description(msgspec.Struct):
@@ -62,6 +78,8 @@ class Description(msgspec.Struct):
     parameters: int | None = None
     bit_depth: Annotated[int, msgspec.Meta(ge=8, le=16)] | None = None
     """How many bits of a 16-bit picture are in use. None takes as many as each picture's brightest pixel needs."""
+    checksum: tuple[int, int] | None = None
+    """How many bytes of an exported file hold the network, and their CRC-32."""
     format_version: int = EXPORT_FORMAT_VERSION
 
     def outputs(self) -> list[tuple[str, str]]:
@@ -69,7 +87,7 @@ class Description(msgspec.Struct):
         return [
             (name, part)
             for name, head in self.heads.items()
-            for part in (*OUTPUTS[head.task], *["labels"] * (self.nms and head.task == "detect"))
+            for part in (*head.kind.tensors, *["labels"] * (self.nms and head.has_boxes))
         ]
 
     def tensor_name(self, head: str, part: str) -> str:

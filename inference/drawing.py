@@ -9,52 +9,46 @@ from PIL import Image, ImageDraw
 
 from .fonts import readable
 from .pictures import Source, read_picture
-from .results import Detection, Prediction
-from .summaries import nested_label, summaries
+from .results import Prediction
 
 
-def draw(
-    source: Source, detections: Sequence[Detection] = (), captions: Sequence[str] = (), longest_side: int | None = None
-) -> Image.Image:
-    """The upright picture with its boxes and captions, without metadata."""
-    picture, (width, height) = read_picture(source, at_least=longest_side)
-    scale = min(1, longest_side / max(width, height)) if longest_side else 1
-    canvas = picture.resize((max(1, round(width * scale)), max(1, round(height * scale))), Image.Resampling.BILINEAR)
-    canvas.info.clear()
-    pen = ImageDraw.Draw(canvas)
-    line = max(2, max(canvas.size) // 400)
-    text_height = 6 * line + 2
+class Canvas:
+    """The upright picture, without metadata."""
 
-    def write(text: str, left: float, top: float, colour: tuple[int, ...]) -> None:
-        text, font = readable(" ".join(text.split())[:200], 5 * line + 1)
-        text_width = pen.textlength(text, font) + 2 * line
-        x, y = max(0, min(left, canvas.width - text_width)), max(0, top)
-        pen.rectangle((x, y, x + text_width, y + text_height), fill=colour)
-        pen.text((x + line, y), text, fill="black", font=font)
+    def __init__(self, source: Source, longest_side: int | None = None) -> None:
+        picture, size = read_picture(source, at_least=longest_side)
+        self._scale = min(1, longest_side / max(size)) if longest_side else 1
+        self.picture = picture.resize([max(1, round(side * self._scale)) for side in size], Image.Resampling.BILINEAR)
+        self.picture.info.clear()
+        self._pen, self._line = ImageDraw.Draw(self.picture), max(2, max(self.picture.size) // 400)
+        self._text_height, self._captions = 6 * self._line + 2, 0
 
-    for detection in reversed(detections):
-        left, top, right, bottom = (side * scale for side in detection.box)
-        colour = _colour(detection.label)
-        pen.rectangle((left, top, right, bottom), outline=colour, width=line)
-        score = "" if detection.score is None else f" {detection.score:.2f}"
-        write(nested_label(detection) + score, left, top - text_height, colour)
-    for row, caption in enumerate(captions):
-        write(caption, 0, row * text_height, (255, 255, 255))
-    return canvas
+    def box(self, corners: Sequence[float], text: str, label: str) -> None:
+        """In a light colour that `label` keeps in every picture."""
+        colour = tuple(
+            round(255 * part) for part in colorsys.hsv_to_rgb(zlib.crc32(label.encode()) % 360 / 360, 0.6, 1)
+        )
+        left, top, right, bottom = (side * self._scale for side in corners)
+        self._pen.rectangle((left, top, right, bottom), outline=colour, width=self._line)
+        self._write(text, left, top - self._text_height, colour)
 
+    def caption(self, text: str) -> None:
+        self._write(text, 0, self._captions * self._text_height, (255, 255, 255))
+        self._captions += 1
 
-def draw_prediction(source: Source, prediction: Prediction, longest_side: int | None = None) -> Image.Image:
-    captions = [text for name, text in summaries(prediction, 1).items() if prediction.tasks[name] != "detect"]
-    return draw(source, prediction.detections, captions, longest_side)
+    def _write(self, text: str, left: float, top: float, colour: tuple[int, ...]) -> None:
+        text, font = readable(" ".join(text.split())[:200], 5 * self._line + 1)
+        width = self._pen.textlength(text, font) + 2 * self._line
+        x, y = max(0, min(left, self.picture.width - width)), max(0, top)
+        self._pen.rectangle((x, y, x + width, y + self._text_height), fill=colour)
+        self._pen.text((x + self._line, y), text, fill="black", font=font)
 
+    def with_prediction(self, prediction: Prediction) -> "Canvas":
+        for name, part in prediction.heads.items():
+            prediction.kinds[name].draw(self, part)
+        return self
 
-def as_jpeg(picture: Image.Image) -> bytes:
-    jpeg = io.BytesIO()
-    picture.save(jpeg, "JPEG", quality=88)
-    return jpeg.getvalue()
-
-
-def _colour(label: str) -> tuple[int, ...]:
-    """A light colour that a class keeps in every picture."""
-    hue = zlib.crc32(label.encode()) % 360 / 360
-    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.6, 1))
+    def as_jpeg(self) -> bytes:
+        jpeg = io.BytesIO()
+        self.picture.save(jpeg, "JPEG", quality=88)
+        return jpeg.getvalue()

@@ -1,6 +1,7 @@
 """An exported file as a Network."""
 
 import io
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -15,10 +16,10 @@ from ..options import ExportFormat, FilePath
 from ..threads import cores, in_order
 from . import runtimes
 from .description import EXPORT_FORMAT_VERSION, Description, chosen_heads
-from .network import LOWEST_THRESHOLD, Network
-from .overlaps import suppress
+from .network import Network, check_numbers
+from .overlaps import LOWEST_THRESHOLD, Boxes, suppress
 from .pictures import PictureError, Source
-from .results import Answers, Boxes
+from .results import Answers
 
 SUFFIXES: dict[str, ExportFormat] = {".onnx": "onnx", ".tflite": "litert", ".pte": "executorch"}
 RUNTIME_NAMES = {"onnx": "ONNX Runtime", "litert": "LiteRT", "executorch": "ExecuTorch"}
@@ -63,7 +64,7 @@ class ExportedNetwork(Network):
         self._thresholds = {
             name: head.threshold if threshold is None else threshold
             for name, head in self.description.heads.items()
-            if head.task == "detect"
+            if head.has_boxes
         }
         self._outputs = [output for output in self._whole.outputs() if output[0] in names or format != "onnx"]
         self._tensors = [self._whole.tensor_name(*output) for output in self._outputs]
@@ -111,6 +112,7 @@ class ExportedNetwork(Network):
         return {name: self._head_answer(name, parts[name]) for name in self.description.heads}
 
     def _head_answer(self, name: str, parts: list[np.ndarray]) -> Any:
+        check_numbers(parts)
         if name not in self._thresholds:
             return tuple(part[0] for part in parts)
         if self._whole.nms:
@@ -129,6 +131,8 @@ def _description(content: bytes, format: ExportFormat) -> Description:
     if not 1 <= (version := msgspec.json.decode(text, type=_Version).format_version) <= EXPORT_FORMAT_VERSION:
         raise UserError("it needs a newer release of mobilenets.")
     description = msgspec.json.decode(text, type=Description)
+    if description.checksum and zlib.crc32(memoryview(content)[: description.checksum[0]]) != description.checksum[1]:
+        raise UserError("it is damaged, or was changed after it was verified. Export the model again.")
     return msgspec.structs.replace(description, bit_depth=16) if version == 1 else description
 
 

@@ -3,19 +3,17 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 
+from ..messages import UserError
 from ..threads import in_order
 from .description import Description
 from .pictures import PictureError, Source, network_input
-from .results import Answers, Boxes
+from .results import Answers
 
 # Scoring also wants unlikely boxes, which lengthen the precision-recall curve.
 FAINTEST_SCORE = 0.005
-# No detector reports below this score unless asked to.
-LOWEST_THRESHOLD = 0.05
 PIXELS_AT_ONCE = 8 * 320 * 320
 Loaded = tuple[np.ndarray, tuple[int, int]]
 
@@ -52,11 +50,13 @@ class Network(ABC):
     def finish(self, batch: list[Loaded | PictureError]) -> list[Answers | PictureError]:
         pixels = [item[0] for item in batch if not isinstance(item, PictureError)]
         answers = iter(self.answer(np.stack(pixels)) if pixels else ())
-        return [item if isinstance(item, PictureError) else _in_pixels(next(answers), item[1]) for item in batch]
+        return [item if isinstance(item, PictureError) else self._in_pixels(next(answers), item[1]) for item in batch]
+
+    def _in_pixels(self, answers: Answers, size: tuple[int, int]) -> Answers:
+        heads = self.description.heads
+        return {name: heads[name].kind.rescaled(answer, np.array(size * 2)) for name, answer in answers.items()}
 
 
-def _in_pixels(answers: Answers, size: tuple[int, int]) -> Answers:
-    def scaled(answer: Any) -> Any:
-        return answer._replace(corners=answer.corners * np.array(size * 2)) if isinstance(answer, Boxes) else answer
-
-    return {name: scaled(answer) for name, answer in answers.items()}
+def check_numbers(outputs: Iterable[np.ndarray]) -> None:
+    if any(np.isnan(output).any() for output in outputs):
+        raise UserError("The model puts out values that are not numbers. Its file is damaged, or its training failed.")

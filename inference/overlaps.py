@@ -1,14 +1,25 @@
 """Box overlaps and NMS in NumPy, for files that are run without torch."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .network import LOWEST_THRESHOLD
-from .results import Boxes
-
+# No detector reports below this score unless asked to.
+LOWEST_THRESHOLD = 0.05
 FAINT_CANDIDATES, MOST_CANDIDATES = 2000, 30_000
 ROWS_AT_ONCE = 256
+
+
+class Boxes(NamedTuple):
+    """One picture's detections as arrays, best first."""
+
+    corners: np.ndarray
+    """(n, 4): left, top, right, bottom in pixels of the upright original."""
+    scores: np.ndarray
+    labels: np.ndarray
+
+    def where(self, chosen: np.ndarray | slice) -> "Boxes":
+        return Boxes(self.corners[chosen], self.scores[chosen], self.labels[chosen])
 
 
 def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -8,13 +8,13 @@ import numpy as np
 
 from .network import Network
 
-TIMING_SECONDS, LEAST_RUNS = 0.5, 3
+TIMING_SECONDS = 0.5
 
 
-def median_ms(work: Callable[[], object]) -> float:
+def median_ms(work: Callable[[], object], least_runs: int = 3) -> float:
     work()
     times: list[float] = []
-    while len(times) < LEAST_RUNS or sum(times) < TIMING_SECONDS:
+    while len(times) < least_runs or sum(times) < TIMING_SECONDS:
         began = time.perf_counter()
         work()
         times.append(time.perf_counter() - began)

@@ -1,1 +1,1 @@
-"""One folder a task, with its heads, losses, decoding, metrics and trainer."""
+"""One folder a task, found through the registry. Distillation and multitask combine any of them."""

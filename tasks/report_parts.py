@@ -1,16 +1,19 @@
 """What the tasks' reports share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ..datasets.cache import Stored
-from ..engine.report import Table
-from ..inference.drawing import as_jpeg, draw
+from ..engine.sections import Section, Table
+from ..inference.drawing import Canvas
 from ..messages import counted, figure
 
 SAMPLES, SAMPLE_SIDE, THUMBNAIL_SIDE = 8, 640, 256
 # Metrics by split.
 Scores = dict[str, dict[str, Any]]
+# A task's part of the report, from its scores and the Findings of the first split among them.
+Sections = Callable[[Scores, Any], list[Section]]
 
 
 def spread(count: int) -> range:
@@ -19,7 +22,11 @@ def spread(count: int) -> range:
 
 
 def captioned(source: Stored, caption: str) -> tuple[str, bytes]:
-    return f"{caption}\n{Path(str(source)).name}", as_jpeg(draw(source, longest_side=THUMBNAIL_SIDE))
+    return f"{caption}\n{Path(str(source)).name}", Canvas(source, THUMBNAIL_SIDE).as_jpeg()
+
+
+def plain_sections(scores: Scores, found: Any) -> list[Section]:
+    return [result_table(scores, {key: key for key in found.headline()})]
 
 
 def result_table(scores: Scores, columns: dict[str, str]) -> Table:

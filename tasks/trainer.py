@@ -1,166 +1,104 @@
-"""What each task supplies for a run: its data, head, recipe and scores."""
+"""A task's trainer: it turns a job, which is options and data, into a plan."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
+from ..backbone.contract import Backbone
 from ..datasets.cache import CACHE_BYTES, PictureCache
 from ..datasets.dataset import DataSet
-from ..datasets.labels.none import UNLABELLED
 from ..datasets.names import mirrored_pair
-from ..datasets.reading import read_labels
-from ..datasets.splits import with_validation
-from ..datasets.trained_on import record_of, split_changes, was_trained_on
-from ..engine.model import Model
-from ..engine.objective import Objective
+from ..engine.model import Head, Model
+from ..engine.plan import Plan
 from ..engine.recipe import Recipe
-from ..engine.report import Section
-from ..engine.starting import Start
+from ..engine.starting import Start, adapt_recipe
 from ..inference.description import TrainedOn
-from ..messages import UserError, say
-from ..options import DataOptions, FilePath, Task, TrainOptions
-from .blank import HeadPlan
-from .scoring import KINDS
+from ..messages import UserError, say, some_of
+from .report_parts import Sections
+from .task import Task
 
-SomeOptions = TypeVar("SomeOptions", bound=TrainOptions)
-SomeSet = TypeVar("SomeSet", bound=DataSet)
 CHECKED_FIRST = 5000
 # Cached pictures keep this much more detail than the input, for the views that zoom in.
 CACHE_HEADROOM = 1.4
 
 
-@dataclass
-class Outcome:
-    title: str
-    metrics: dict[str, Any]
-    remarks: list[str]
-    """What chose the weights, and what else to know before trusting the scores."""
-    sections: list[Section]
-    notes: list[str] = field(default_factory=list)
-    """What was wrong with the data."""
-    files: dict[Path, bytes] = field(default_factory=dict)
-    curve_ends: dict[str, float | None] = field(default_factory=dict)
-
-
-class Trainer(ABC, Generic[SomeOptions]):
-    """A run calls these methods in their order here."""
+@dataclass(frozen=True)
+class Job:
+    """One head to train."""
 
     task: Task
-    objective: Objective
-    recipe: Recipe
-    fingerprint: str
-    cache: PictureCache
-    cache_share = 1.0
-    untimed_seconds = 0.0
-    """The part of `set_up` that --minutes does not count."""
-    demo_minutes = 0.75
-    version_1 = False
-    dataset: DataSet
-    earlier: TrainedOn | None = None
+    name: str
+    options: Any
+    dataset: DataSet[Any]
+    start: Start
+    folder: Path
+    trained: Head | None = None
+    """The starting model's head of that name."""
+    heads: int = 0
+    """How many train together in a multitask run."""
 
-    def __init__(self, options: SomeOptions, folder: Path, name: str | None = None) -> None:
-        """`name` is given to one of several heads that train together."""
-        self.options, self.folder = options, folder
-        self.joint, self.name = name is not None, name or options.head or ""
-
-    @abstractmethod
-    def defaults(self) -> tuple[str, int]:
-        """The backbone and the resolution."""
-
-    def plans(self) -> list[HeadPlan]:
-        """The heads, as far as the options tell."""
-        return [
-            HeadPlan(
-                self.task, getattr(self.options, "framework", None), None, getattr(self.options, "proposals", None)
-            )
-        ]
-
-    @abstractmethod
-    def write_demo(self, root: Path) -> None: ...
-
-    def use_demo_options(self) -> None:
-        """A demo is short, and downloads nothing."""
-        options = self.options
-        say("This is a demo on generated shapes.")
-        minutes = None if options.epochs else options.minutes or self.demo_minutes
-        weights = "none" if options.weights == "auto" and not options.init else options.weights
-        self.options = replace(options, minutes=minutes, weights=weights)
-
-    def choose_heads(self, model: Model) -> list[str]:
-        """The heads to train: the one that was named, else the model's one head of this task, else a new one."""
-        own = [name for name, head in model.heads.items() if head.task == self.task]
-        if len(own) > 1 and not self.name:
-            raise UserError(f"{self.options.init} has several such heads. Choose one with --head: {', '.join(own)}.")
-        if not self.name and not own and self.task in model.heads:
-            raise UserError(f"{self.options.init} has another kind of head called {self.task}. Give --head a new name.")
-        self.name = self.name or next(iter(own), self.task)
-        self.earlier = getattr(model.heads.get(self.name), "trained_on", None)
-        return [self.name]
-
-    def resolution(self, model: Model) -> int:
-        return self.options.resolution or model.resolution
-
-    @abstractmethod
-    def set_up(self, start: Start, data: Path) -> None:
-        """Reads the data, gives the model its head, and sets the objective, recipe, fingerprint and cache."""
-
-    def prepare(self, start: Start) -> bool:
-        """What comes before the loop. True if that leaves the loop nothing to do."""
-        return False
-
-    @abstractmethod
-    def settle(self, model: Model) -> None:
-        """Makes the choices that need the validation split. The model is then saved."""
-
-    @abstractmethod
-    def conclude(self, model: Model) -> Outcome: ...
+    @property
+    def earlier(self) -> TrainedOn | None:
+        return self.trained.trained_on if self.trained else None
 
     def path(self, name: str) -> Path:
         """A file of this head's in the run folder."""
         path = self.folder / name
-        return path.with_name(f"{self.name}.{path.name}") if self.joint else path
+        return path.with_name(f"{self.name}.{path.name}") if self.heads else path
 
-    def read_data(self, task: Task | None, data: FilePath, hold_out: bool = True, **changes: Any) -> DataSet:
-        kind = KINDS[task] if task else UNLABELLED
-        whole = read_labels(data, kind, DataOptions.of(self.options, **changes), version_1=self.version_1)
-        if not hold_out:
-            return whole
-        trained = was_trained_on(whole.splits["train"].files, self.earlier) if "train" in whole.splits else None
-        dataset = with_validation(whole, trained, version_1=self.version_1)
-        if self.version_1 and dataset.held_out:
-            dataset = replace(dataset, held_out=" ".join([dataset.held_out, *split_changes(whole, dataset)]))
-        return dataset
-
-    def record(self, model: Model) -> None:
-        """Keeps the preprocessing and the training pictures in the model."""
-        model.head(self.name).trained_on = record_of(self.dataset, self.objective.pictures, self.earlier)
-
-    def checked(self, dataset: SomeSet, side: int, more: int = 0) -> SomeSet:
-        """Describes the data and makes the cache, with room for `more`. A small set is decoded now, as a check."""
-        say(dataset.headline())
-        say(
-            "  Pictures: " + ", ".join(f"{split} {len(pictures):,}" for split, pictures in dataset.splits.items()) + "."
-        )
-        for line in dataset.remarks():
-            say(f"  {line}")
-        if self.options.flip is None:
-            if pair := mirrored_pair(dataset.classes):
-                say(f"Pictures are not mirrored, since {pair[0]} would become {pair[1]}. --flip overrules that.")
-            self.options = replace(self.options, flip=not pair)
-        count = len(dataset.splits.get("train", ())) + more
-        self.cache = PictureCache(
-            count, round(CACHE_HEADROOM * side), int(self.cache_share * CACHE_BYTES), dataset.bit_depth
-        )
-        if "train" in dataset.splits and is_small(dataset):
+    def checked(self, more: int = 0, side: int = 0) -> tuple["Job", PictureCache]:
+        """With a cache that has room for `more`. A small set is decoded now, and what cannot be is left out."""
+        dataset, model = self.dataset, self.start.model
+        count, side = len(dataset.splits.get("train", ())) + more, round(CACHE_HEADROOM * max(side, model.resolution))
+        cache = PictureCache(count, side, CACHE_BYTES // (self.heads or 1), model.bit_depth)
+        if "train" in dataset.splits and len(dataset) <= CHECKED_FIRST:
             held_out = [source for split in dataset.splits if split != "train" for source in dataset.sources(split)]
-            dataset = dataset.without(self.cache.check(dataset.sources("train"), held_out))  # type: ignore[assignment]
+            dataset = dataset.without(cache.check(dataset.sources("train"), held_out))
         if "train" not in dataset.splits or "val" not in dataset.splits:
-            apart = "are not of one spot" if self.task == "geolocate" else "do not look alike"
-            raise UserError(f"{dataset.root} needs a training split with at least two pictures that {apart}.")
-        self.fingerprint = dataset.fingerprint(by_content=is_small(dataset))
-        return dataset
+            raise UserError(f"{dataset.root} needs a training split with at least two pictures of different scenes.")
+        return replace(self, dataset=dataset), cache
+
+    def fingerprint(self) -> str:
+        return self.dataset.fingerprint(by_content=len(self.dataset) <= CHECKED_FIRST)
+
+    def attach(self, head: Head, recipe: Recipe) -> Recipe:
+        """Gives the model its head, and returns the recipe as the options and the start change it."""
+        model, flip = self.start.model, self.options.flip
+        if flip is None and (pair := mirrored_pair(head.description().classes)):
+            say(f"Pictures are not mirrored, since {pair[0]} would become {pair[1]}. --flip overrules that.")
+            flip = False
+        if recipe.resize not in (None, model.resize) and model.heads.keys() - {self.name}:
+            raise UserError(f"{self.options.init} sees only a picture's middle, and {self.name} needs the whole.")
+        model.resize = recipe.resize or model.resize
+        model.set_head(self.name, head)
+        recipe = replace(recipe, flip=flip is not False, colour=recipe.colour * self.options.colour)
+        return adapt_recipe(recipe, self.start, self.options)
+
+    def say_changes(self, new: Sequence[str], dropped: Sequence[str]) -> None:
+        say(
+            f"Fine-tuning {self.name}. New classes: {some_of(new, 20) or 'none'}. "
+            f"Dropped: {some_of(dropped, 20) or 'none'}."
+        )
 
 
-def is_small(dataset: DataSet) -> bool:
-    return sum(map(len, dataset.splits.values())) <= CHECKED_FIRST
+class Trainer(ABC):
+    heads: tuple[type[Head], ...]
+    sections: Sections
+    demo_minutes = 0.75
+
+    @abstractmethod
+    def size(self, options: Any) -> tuple[str, int]:
+        """The default backbone and resolution."""
+
+    @abstractmethod
+    def completed(self, options: Any, init: Model | None, trained: Head | None) -> Any:
+        """The options, with what follows from a demo or from the starting model."""
+
+    @abstractmethod
+    def untrained(self, options: Any, backbone: Backbone, resolution: int, outputs: int | None) -> Head:
+        """A head whose cost can be measured, by default with the paper's number of outputs."""
+
+    @abstractmethod
+    def plan(self, job: Job) -> Plan: ...

@@ -155,6 +155,13 @@ def video(path, still):
         container.mux(stream.encode())
 
 
+def untrained(task, *size):
+    from mobilenets.options import ProfileOptions
+    from mobilenets.tasks.models import HeadSpec, untrained_model
+
+    return untrained_model([HeadSpec.of(ProfileOptions(task=task))], *size)
+
+
 def leaves(value):
     """The keys and values of nested JSON, as one list."""
     if isinstance(value, dict):

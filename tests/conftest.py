@@ -113,7 +113,6 @@ def wheel(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def short_timings(monkeypatch):
     monkeypatch.setattr("mobilenets.inference.timing.TIMING_SECONDS", 0)
-    monkeypatch.setattr("mobilenets.inference.timing.LEAST_RUNS", 1)
 
 
 @pytest.fixture

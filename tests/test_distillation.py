@@ -15,10 +15,11 @@ from torch import nn
 
 import mobilenets
 from mobilenets import UserError
-from mobilenets.options import DistillOptions
-from mobilenets.tasks.distillation.objective import TeachingObjective
-from mobilenets.tasks.distillation.opening import open_teacher
-from mobilenets.tasks.embeddings.scoring import PairFindings
+from mobilenets.options import TeacherOptions
+from mobilenets.tasks.distillation.targets import TeacherTargets
+from mobilenets.tasks.embeddings.scoring import verification
+from mobilenets.tasks.models import open_model
+from mobilenets.teachers.opening import open_teacher
 
 FLAGS = {"teacher_output": "class-logits", "teacher_size": 32, "teacher_norm": "imagenet"}
 PIXELS = np.random.default_rng(0).integers(256, size=(3, 32, 32, 3), dtype=np.uint8)
@@ -32,7 +33,7 @@ def unlabelled(data, folder="plain"):
 
 
 def answers(teacher, **options):
-    opened = open_teacher(DistillOptions(teacher=teacher, device="cpu", **options))
+    opened = open_teacher(TeacherOptions(teacher=teacher, device="cpu", **options), open_model)
     return np.stack([answer[opened.name][0] for answer in opened.network.answer(PIXELS)])
 
 
@@ -73,8 +74,8 @@ def test_labels_only_score(attributer, looks):
 
 @pytest.mark.parametrize("views", [2, 0])
 def test_the_teacher_is_asked_once_about_each_view(classifier, kinds, monkeypatch, views):
-    seen, ask = [], TeachingObjective._ask
-    monkeypatch.setattr(TeachingObjective, "_ask", lambda self, pixels: seen.extend(pixels) or ask(self, pixels))
+    seen, ask = [], TeacherTargets.ask
+    monkeypatch.setattr(TeacherTargets, "ask", lambda self, pixels: seen.extend(pixels) or ask(self, pixels))
     mobilenets.distill(teacher=classifier.model, data=kinds, epochs=4, views=views, **TINY | {"resolution": 32})
     assert len(seen) == 2 * 192 if views else len(seen) >= 4 * 192
     assert len({pixels.tobytes() for pixels in seen}) > 0.99 * len(seen)
@@ -150,13 +151,13 @@ def test_each_fold_is_judged_at_the_others_threshold_and_rates_need_enough_pairs
     same = np.tile([True, False], 400)
     similarities, folds = np.where(same, 0.8, 0.2), np.arange(800) // 80
     similarities[:80] += 0.5 * ~same[:80]
-    scores = PairFindings(0, similarities, same, folds).metrics()
+    scores = verification(similarities, same, folds)
     assert (scores["accuracy"], scores["false_accept_rate"], scores["true_accept_rate"]) == (
         pytest.approx(0.95),
         0.01,
         1,
     )
-    assert PairFindings(0, similarities[:40], same[:40], np.arange(40) // 4).metrics()["true_accept_rate"] is None
+    assert verification(similarities[:40], same[:40], np.arange(40) // 4)["true_accept_rate"] is None
 
 
 @pytest.mark.parametrize("library", ["timm", "torchvision"])
@@ -215,13 +216,13 @@ def test_a_hub_folder_describes_itself():
     )
     safetensors.torch.save_file(network.state_dict(), "hub/model.safetensors")
     np.testing.assert_allclose(answers("hub"), expected(network), atol=1e-6)
-    assert open_teacher(DistillOptions(teacher="hub")).head.wordnet_ids["tench"] == "n01440764"
+    assert open_teacher(TeacherOptions(teacher="hub"), open_model).head.wordnet_ids["tench"] == "n01440764"
 
 
 def test_a_transformers_detector_labels_by_its_own_names():
     pytest.importorskip("transformers")
     tiny_detr("detr", ["N/A", "cat", "dog"])
-    teacher = open_teacher(DistillOptions(teacher="detr"))
+    teacher = open_teacher(TeacherOptions(teacher="detr"), open_model)
     boxes = teacher.network.run_one(picture("a.jpg", (300, 100)))[teacher.name]
     assert teacher.head.classes == ["cat", "dog"] and set(boxes.labels) == {1}
     np.testing.assert_allclose((boxes.corners[:, :2] + boxes.corners[:, 2:]).mean(0) / 2, [150, 50], rtol=0.2)

@@ -14,12 +14,12 @@ from builders import ROOT, coco, picture, text, tiny_detr, video
 
 import mobilenets
 from mobilenets.datasets.demo import singles as demo
+from mobilenets.export import budget
 from mobilenets.export.candidates import Candidate
-from mobilenets.options import TRAINING_OPTIONS
+from mobilenets.tasks.registry import training_commands
 
 PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs/benchmarks.md"})]
 EXTRAS = {"litert": "litert_torch", "detr": "transformers", ".mp4": "av"}
-TRAINING = (*TRAINING_OPTIONS, "multitask")
 
 
 def blocks(page, language):
@@ -71,12 +71,12 @@ def small_world(project, tmp_path, monkeypatch):
 
     shutil.copytree(project, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("hub"))
     monkeypatch.setattr("mobilenets.backbone.checkpoints._download", download)
-    monkeypatch.setattr("mobilenets.api.budget.USABLE_SHARE", 1000)
+    monkeypatch.setattr(budget, "USABLE_SHARE", 1000)
     monkeypatch.setattr("mobilenets.api.sweeping.candidates", lambda *_: [Candidate("v1", 0.25, 32)])
 
 
 def shortened(arguments):
-    if arguments[0] not in TRAINING or "--resume" in arguments:
+    if arguments[0] not in training_commands() or "--resume" in arguments:
         return arguments + ["--tolerance", "1"] * (arguments[0] == "export")
     if "--minutes" in arguments:
         del arguments[arguments.index("--minutes") : arguments.index("--minutes") + 2]

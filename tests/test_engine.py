@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch import nn
 
+from mobilenets import UserError
 from mobilenets.backbone.build import build_backbone
 from mobilenets.backbone.contract import BackboneSpec
 from mobilenets.backbone.layers import is_depthwise
@@ -47,7 +48,7 @@ def test_the_learning_rate_warms_up_and_decays():
 
 def test_the_default_length_suits_the_size_of_the_data():
     sizes = (20, 500, 10_000, 118_000)
-    epochs = [RECIPE.default_epochs(size) for size in sizes]
+    epochs = [RECIPE.passes(size) for size in sizes]
     seen = [count * size for count, size in zip(epochs, sizes, strict=True)]
     assert epochs == sorted(set(epochs), reverse=True) and seen == sorted(seen)
 
@@ -59,13 +60,17 @@ def test_batches_are_always_full_and_show_each_picture_once_an_epoch(pictures):
     assert Counter(index for batch in batches for index in batch) == dict.fromkeys(range(pictures), 8)
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_batches_come_in_order_when_made_ahead(device):
-    seen = []
-    batches = feed(lambda ahead: (len(seen) + ahead).__int__, torch.device(device))
-    while len(seen) < 30:
-        seen.append(next(batches))
-    assert seen == list(range(30))
+@pytest.mark.parametrize("workers", [0, 2])
+def test_batches_come_in_order_and_an_error_keeps_its_message(workers):
+    def make(step):
+        if step == 30:
+            raise UserError("Too many.")
+        return step
+
+    batches = feed(make, zip(range(99)), workers)
+    assert [next(batches) for _ in range(30)] == list(range(30))
+    with pytest.raises(UserError, match=r"^Too many\.$"):
+        next(batches)
 
 
 def test_a_timed_schedule_ends_within_its_minutes_over_two_sittings(monkeypatch):

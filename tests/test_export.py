@@ -10,14 +10,13 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from builders import ROOT, TINY, leaves, picture, text
+from builders import ROOT, TINY, leaves, picture, text, untrained
 from PIL import Image
 
 import mobilenets
 from mobilenets import UserError
 from mobilenets.export.equalising import equalised
 from mobilenets.export.onnx_file import OnnxConverter
-from mobilenets.tasks.blank import HeadPlan, blank_model
 
 STORED = ROOT / "tests/stored/version-1"
 
@@ -107,7 +106,7 @@ def test_a_file_that_loses_too_much_is_not_written(classifier, kinds, monkeypatc
 @pytest.mark.parametrize("backbone", ["v1", "v3-small", "v4-small"])
 def test_equalising_changes_the_weights_and_not_the_outputs(backbone):
     torch.manual_seed(0)
-    model = blank_model([HeadPlan("attributes")], backbone, None, 64)
+    model = untrained("attributes", backbone, None, 64)
     pixels = np.random.default_rng(0).integers(256, size=(6, 64, 64, 3), dtype=np.uint8)
     for _ in range(30):
         model.train()(torch.from_numpy(pixels))

@@ -9,9 +9,8 @@ from builders import exif, picture
 from PIL import Image, ImageOps
 
 from mobilenets.datasets.cache import PictureCache
-from mobilenets.inference.drawing import as_jpeg, draw
+from mobilenets.inference.drawing import Canvas
 from mobilenets.inference.pictures import PictureError, network_input, read_header, read_picture
-from mobilenets.inference.results import Detection
 from mobilenets.messages import UserError
 
 
@@ -81,7 +80,8 @@ def test_missing_truncated_and_enormous_pictures_are_named(tmp_path):
 
 def test_a_drawing_is_upright_and_carries_no_metadata():
     path = picture("turned.jpg", exif=exif(6), comment="private")
-    drawn = Image.open(io.BytesIO(as_jpeg(draw(path, [Detection("a\nb", 0.9, (10, 30, 60, 90))]))))
+    (canvas := Canvas(path)).box((10, 30, 60, 90), "a\nb 0.90", "a\nb")
+    drawn = Image.open(io.BytesIO(canvas.as_jpeg()))
     assert drawn.size == (80, 100) and not drawn.getexif() and "comment" not in drawn.info
 
 

@@ -19,9 +19,9 @@ WATCHED = f"""
 import json, os, runpy, sys
 runpy.run_path({str(ROOT / "run.py")!r})["load_package"]()
 from mobilenets.cli.main import main
-from mobilenets.tasks.pooled.objective import PooledObjective
+from mobilenets.tasks.linear.targets import ViewTargets
 
-rank, batch, seen, written = os.environ["RANK"], PooledObjective.batch, [], []
+rank, batch, seen, written = os.environ["RANK"], ViewTargets.batch, [], []
 sys.addaudithook(lambda event, arguments: event == "os.rename" and written.append(str(arguments[1])))
 
 def noted(objective, indices, *rest):
@@ -30,7 +30,7 @@ def noted(objective, indices, *rest):
         raise OSError("the disk is gone")
     return batch(objective, indices, *rest)
 
-PooledObjective.batch = noted
+ViewTargets.batch = noted
 for arguments in json.loads(sys.argv[1]):
     if status := main(arguments):
         sys.exit(status)

@@ -4,16 +4,15 @@ import tomllib
 
 import pytest
 import torch
-from builders import ROOT, picture, text, yolo
+from builders import ROOT, picture, text, untrained, yolo
 
 import mobilenets
-from mobilenets.engine.model_file import save_model
-from mobilenets.tasks.blank import HeadPlan, blank_model
+from mobilenets.engine.model_file import model_bytes
 
 
 @pytest.mark.parametrize("recipe", sorted((ROOT / "recipes").glob("*.toml")), ids=lambda path: path.stem)
 def test_a_recipe_trains(recipe, monkeypatch):
-    monkeypatch.setattr("mobilenets.tasks.training.write_report", lambda *_: None)
+    monkeypatch.setattr("mobilenets.api.training.write_report", lambda *_: None)
     command, subject, *_ = recipe.stem.split("-")
     options = {"config": recipe, "data": "set", "epochs": 1, "batch_size": 2, "weights": "none", "device": "cpu"}
     if command == "detect":
@@ -33,8 +32,8 @@ def test_a_recipe_trains(recipe, monkeypatch):
         )
         options |= {"least_photos": 1}
     if command == "distill":
-        teacher = blank_model([HeadPlan("attributes" if subject == "attributes" else "embed")], "v1-shallow", 0.1, 32)
-        save_model(teacher, path := text("teacher.pt", ""))
+        teacher = untrained("attributes" if subject == "attributes" else "embed", "v1-shallow", 0.1, 32)
+        (path := text("teacher.pt", "")).write_bytes(model_bytes(teacher))
         options |= {"teacher": path}
     result = getattr(mobilenets, command)(**options)
     model, wanted = torch.load(result.model), tomllib.loads(recipe.read_text())

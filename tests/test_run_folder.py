@@ -14,7 +14,7 @@ from builders import TINY, picture, text, yolo
 import mobilenets
 from mobilenets import UserError
 from mobilenets.engine import loop
-from mobilenets.tasks.detection.objective import DetectionObjective
+from mobilenets.tasks.detection.targets import DetectionTargets
 
 SHORT = TINY | {"data": "set", "epochs": 4, "batch_size": 2}
 
@@ -26,7 +26,7 @@ def small_set(in_scratch_folder):
 
 def stopped_run(stop, error, **options):
     """Calls `stop` in the middle of the fifth step."""
-    losses, calls = DetectionObjective.losses, []
+    losses, calls = DetectionTargets.losses, []
 
     def counted_losses(*arguments):
         calls.append(None)
@@ -35,7 +35,7 @@ def stopped_run(stop, error, **options):
         return losses(*arguments)
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(error):
-        patch.setattr(DetectionObjective, "losses", counted_losses)
+        patch.setattr(DetectionTargets, "losses", counted_losses)
         mobilenets.detect(out="run", **SHORT | options)
 
 
@@ -109,7 +109,7 @@ def test_nothing_is_overwritten_unasked_and_an_input_never():
     text("run/notes.txt", "precious")
     for options, message in (
         ({"out": "run"}, "holds a run"),
-        ({"out": "set"}, "data's own folder"),
+        ({"out": "set"}, "data's own pictures"),
         ({"save": "mine.pt"}, "mine.pt exists"),
         ({"out": "mine.pt"}, "not a writable folder"),
         ({"save": "set/data.yaml", "overwrite": True}, "is an input"),

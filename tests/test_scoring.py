@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +7,8 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import mobilenets
-from mobilenets.inference.results import Boxes
+from mobilenets.inference.description import HeadDescription
+from mobilenets.inference.overlaps import Boxes
 from mobilenets.tasks.detection.coco_map import NUMBERS
 from mobilenets.tasks.detection.scoring import BoxFindings
 
@@ -29,10 +29,13 @@ def assert_equals_pycocotools(scores, annotations, results):
         )
 
 
-def findings(rows):
+def findings(rows, threshold=0.5):
     """One picture's detections, from rows of corners and score, all of the first class."""
     dataset, table = read_boxes("set"), np.array(rows, float).reshape(-1, 5)
-    return BoxFindings(dataset, dataset.splits["train"], [Boxes(table[:, :4], table[:, 4], np.zeros(len(table), int))])
+    head = HeadDescription("detect", dataset.classes, threshold)
+    return BoxFindings(
+        head, dataset, "train", dataset.splits["train"], [Boxes(table[:, :4], table[:, 4], np.zeros(len(table), int))]
+    )
 
 
 @pytest.mark.parametrize("case", ["val2014", "val2017"])
@@ -88,7 +91,7 @@ def test_a_difficult_class_counts_neither_for_nor_against():
     voc("set/a.xml", [("cat", (0, 0, 20, 20)), ("cat", (40, 0, 100, 60), "difficult")])
     hit = [0, 0, 20, 20, 0.5]
     for rows, expected in (([hit], 1), ([[40, 0, 100, 60, 0.9], hit], 1), ([[50, 10, 55, 15, 0.9], hit], 0.5)):
-        metrics = replace(findings(rows), threshold=0.1).metrics()
+        metrics = findings(rows, 0.1).metrics()
         assert (metrics["AP"], metrics["precision"], metrics["recall"]) == pytest.approx((expected, expected, 1))
 
 
@@ -111,11 +114,11 @@ def test_only_cocos_numbers_are_limited_to_a_hundred_boxes():
     found = findings([[x, y, x + 4, y + 4, 0.9] for x, y in cells])
     metrics = found.metrics()
     assert (metrics["recall"], metrics["AR100"]) == pytest.approx((1, 100 / 160))
-    assert len(json.loads(found.as_coco_results())) == 100
+    assert len(json.loads(found.results_file())) == 100
 
 
 def test_results_are_written_in_the_frame_and_ids_of_the_labels():
     picture("set/a.jpg", exif=exif(6))
     coco("set", {"a.jpg": [(17, [10, 20, 30, 40])]}, {17: "cat"})
-    written = json.loads(findings([[20, 10, 60, 40, 0.5]]).as_coco_results())
+    written = json.loads(findings([[20, 10, 60, 40, 0.5]]).results_file())
     assert written == [{"image_id": 0, "category_id": 17, "bbox": [10, 20, 30, 40], "score": 0.5}]

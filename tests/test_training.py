@@ -13,9 +13,9 @@ from builders import TINY, coco, flags, picture, text, yolo
 
 import mobilenets
 from mobilenets import UserError
-from mobilenets.tasks.detection import trainer
+from mobilenets.tasks.detection import TASK
 from mobilenets.tasks.detection.coco_map import NUMBERS
-from mobilenets.tasks.detection.objective import DetectionObjective
+from mobilenets.tasks.detection.targets import DetectionTargets
 
 
 def test_the_default_detector_learns_and_leaves_a_whole_run_folder(trained):
@@ -60,7 +60,7 @@ def test_a_set_smaller_than_a_batch_with_empty_pictures_trains(options):
 
 
 def test_the_demo_says_what_it_is_and_where_its_files_are(cli, monkeypatch, shapes):
-    monkeypatch.setattr(trainer, "write_demo_set", lambda root: shutil.copytree(shapes, root))
+    monkeypatch.setitem(vars(TASK), "write_demo", lambda root: shutil.copytree(shapes, root))
     status, output, notes = cli("detect", "--framework", "ssd300", "--epochs", 1, "--resolution", 64)
     assert status == 0 and "width 0.25" in notes and "from scratch" in notes and "left" in notes
     assert "--data FOLDER" in output and "COCO mAP" in output
@@ -70,7 +70,7 @@ def test_the_demo_says_what_it_is_and_where_its_files_are(cli, monkeypatch, shap
 
 
 def test_the_default_length_is_announced(capsys, monkeypatch):
-    monkeypatch.setattr("mobilenets.engine.recipe.Recipe.default_epochs", lambda _, pictures: pictures + 1)
+    monkeypatch.setattr("mobilenets.engine.recipe.Recipe.passes", lambda _, pictures: pictures + 1)
     mobilenets.detect(data=yolo("set", {"train": 2, "valid": 1}), **TINY)
     assert "Training for 3 epochs on 2 pictures" in capsys.readouterr().err
 
@@ -87,7 +87,7 @@ def test_damaged_pictures_are_named_before_training(capsys):
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_names_its_pictures(monkeypatch):
     monkeypatch.setattr(
-        DetectionObjective, "losses", lambda *_: {"class": torch.tensor(float("nan"), requires_grad=True)}
+        DetectionTargets, "losses", lambda *_: {"class": torch.tensor(float("nan"), requires_grad=True)}
     )
     with pytest.raises(UserError, match=r"not finite at step 1, on these pictures: .*0\.jpg"):
         mobilenets.detect(data=yolo("set", {"train": 1, "valid": 1}), epochs=1, **TINY)

@@ -1,1 +1,10 @@
 """Yes-or-no attributes."""
+
+from ...datasets.demo.singles import write_attribute_demo
+from ...datasets.labels.attributes import ATTRIBUTES
+from ..task import Task
+from .scoring import AttributeFindings
+
+TASK = Task(
+    "attributes", ATTRIBUTES, ("mean_AP", "accuracy"), AttributeFindings, f"{__name__}.trainer", write_attribute_demo
+)

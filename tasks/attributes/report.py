@@ -1,6 +1,6 @@
 """An attribute model's part of the report."""
 
-from ...engine.report import Gallery, Section, Table
+from ...engine.sections import Gallery, Section, Table
 from ...messages import figure, some_of
 from ..report_parts import Scores, captioned, result_table, spread
 from .scoring import AttributeFindings

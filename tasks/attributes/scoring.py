@@ -1,32 +1,28 @@
 """Mean average precision and accuracy, over the labels that are known."""
 
-from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from ...datasets.dataset import DataSet, Examples
 from ...datasets.formats.attribute_table import UNKNOWN
-from ...datasets.names import match_names
-from ...inference.network import Network
-from ..answers import answered
+from ..task import Findings, class_places
 
 Figures = dict[str, dict[str, Any]]
 
 
-@dataclass
-class AttributeFindings:
-    dataset: DataSet
-    split: str
-    examples: Examples
-    scores: dict[int, np.ndarray]
-    """By the data's column, for the attributes that the model has."""
+class AttributeFindings(Findings):
+    @cached_property
+    def scores(self) -> dict[int, np.ndarray]:
+        """By the data's column, for the attributes that the model has."""
+        table, places = np.array(self.answers), class_places(self.head, self.dataset)
+        return {column: table[:, place] for column, place in enumerate(places) if place >= 0}
 
     def headline(self) -> dict[str, Any]:
         return _means(self._figures(self.scores))
 
-    def metrics(self) -> dict[str, Any]:
+    def details(self) -> dict[str, Any]:
         training = self.dataset.splits.get("train", self.examples).labels
         majority = (training == 1).sum(0) > (training == 0).sum(0)
         ours = self._figures(self.scores)
@@ -34,12 +30,7 @@ class AttributeFindings:
             {column: np.full(len(self.examples), float(majority[column])) for column in self.scores}
         )
         each = {name: part | {"baseline_accuracy": guessed[name]["accuracy"]} for name, part in ours.items()}
-        place = {"task": "attributes", "split": self.split, "pictures": len(self.examples)}
-        return (
-            place
-            | _means(ours)
-            | {"baseline": {"name": "the majority answer"} | _means(guessed), "per_attribute": each}
-        )
+        return {"baseline": {"name": "the majority answer"} | _means(guessed), "per_attribute": each}
 
     def _figures(self, scores: dict[int, np.ndarray]) -> Figures:
         figures = {}
@@ -63,14 +54,6 @@ def average_precision(truth: np.ndarray, scores: np.ndarray) -> float | None:
     ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))
     hits = truth[order].cumsum()[ends]
     return float(np.diff(hits, prepend=0) @ (hits / (ends + 1)) / hits[-1])
-
-
-def find_attributes(network: Network, head: str, dataset: DataSet, split: str) -> AttributeFindings:
-    places, examples = match_names(dataset.classes, network.description.heads[head].classes), dataset.splits[split]
-    rows = ((index, scores) for index, (scores,) in answered(network, head, examples.sources()))
-    read, scores = map(np.array, zip(*rows, strict=True))
-    by_column = {column: scores[:, place] for column, place in enumerate(places) if place >= 0}
-    return AttributeFindings(dataset, split, examples.take(read), by_column)
 
 
 def _means(figures: Figures) -> dict[str, Any]:

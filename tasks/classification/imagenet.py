@@ -8,7 +8,7 @@ from ...datasets.names import imagenet_names
 from ...engine.model import Model
 from ...inference.description import TrainedOn
 from ...messages import UserError
-from ..pooled.head import PUBLISHED
+from ..linear.head import PUBLISHED
 from .head import ClassifierHead
 
 RESOLUTION = 224
@@ -20,7 +20,9 @@ def imagenet_model(backbone_name: str | None, weights: str) -> Model:
     if not published or published.weight is None or published.bias is None:
         raise UserError(f"--weights {weights} hold no classifier of ImageNet's 1,000 classes.")
     names = imagenet_names()
-    head = ClassifierHead(backbone, list(names.values()), *PUBLISHED, {name: id for id, name in names.items()})
+    head = ClassifierHead(
+        backbone, list(names.values()), {name: id for id, name in names.items()}, **PUBLISHED._asdict()
+    )
     assert head.top
     head.top.load_state_dict(published.top)
     head.take_rows(published.weight, published.bias, torch.arange(len(names)))

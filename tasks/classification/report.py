@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from ...engine.report import Gallery, Section, Table
+from ...engine.sections import Gallery, Section, Table
 from ...messages import figure
 from ..report_parts import Scores, captioned, result_table
 from .scoring import ClassFindings
@@ -21,12 +21,10 @@ def class_sections(scores: Scores, found: ClassFindings) -> list[Section]:
             scores["val"]["per_class"].items(), dataset.class_counts("train"), strict=True
         )
     ]
-    wrong = np.flatnonzero(found.ranks > 0)
+    wrong = sorted(np.flatnonzero(found.ranks > 0), key=lambda index: -found.answers[index].score)
     mistakes = [
-        captioned(
-            sources[index], f"labelled {truths[index]}\npredicted {found.guesses[index]} {found.confidences[index]:.2f}"
-        )
-        for index in wrong[np.argsort(-found.confidences[wrong])][:MISTAKES]
+        captioned(sources[index], "labelled {0}\npredicted {2} {3:.2f}".format(truths[index], *found.answers[index]))
+        for index in wrong[:MISTAKES]
     ]
     return [
         result_table(scores, {"top1": "top-1", "top5": "top-5"}),
@@ -37,11 +35,12 @@ def class_sections(scores: Scores, found: ClassFindings) -> list[Section]:
 
 
 def _confusions(truths: list[str], found: ClassFindings) -> Table:
-    pairs = Counter(zip(truths, found.guesses, strict=True))
-    guessed = list(dict.fromkeys([*found.dataset.classes, *found.guesses]))
+    guesses = [guess.label for guess in found.answers]
+    pairs = Counter(zip(truths, guesses, strict=True))
+    guessed = list(dict.fromkeys([*found.dataset.classes, *guesses]))
     if len(guessed) <= MOST_IN_A_MATRIX:
         rows = [[truth, *(str(pairs[truth, guess] or "") for guess in guessed)] for truth in found.dataset.classes]
         return Table("Confusions", ["labelled ↓ predicted →", *guessed], rows)
-    mistaken = Counter((truths[index], found.guesses[index]) for index in np.flatnonzero(found.ranks > 0))
+    mistaken = Counter((truths[index], guesses[index]) for index in np.flatnonzero(found.ranks > 0))
     rows = [[*pair, str(count)] for pair, count in mistaken.most_common(CONFUSIONS)]
     return Table("Confusions", ["labelled", "predicted", "pictures"], rows, note="The most frequent pairs on val.")

@@ -1,32 +1,45 @@
 """Top-1, top-5 and each class's accuracy."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...datasets.dataset import DataSet, Examples
-from ...datasets.names import match_names
-from ...inference.network import Network
-from ..answers import answered
+from ...datasets.dataset import DataSet
+from ...inference.description import HeadDescription
+from ..task import Findings, class_places
 
 NEVER = 10**9
 
 
-@dataclass
-class ClassFindings:
-    dataset: DataSet
-    split: str
-    examples: Examples
-    ranks: np.ndarray
+class Guess(NamedTuple):
+    rank: int
     """How many classes came before the true one."""
-    guesses: list[str]
-    confidences: np.ndarray
+    label: str
+    score: float
+
+
+class ClassFindings(Findings):
+    @classmethod
+    def keeper(cls, head: HeadDescription, dataset: DataSet[Any]) -> Callable[[Any, Any], Guess]:
+        places = class_places(head, dataset)
+
+        def guess(answer: Any, label: int) -> Guess:
+            scores, truth = answer[0], places[label]
+            rank = (scores > scores[truth]).sum() + (scores[:truth] == scores[truth]).sum() if truth >= 0 else NEVER
+            return Guess(rank, head.classes[scores.argmax()], scores.max())
+
+        return guess
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        return np.array([guess.rank for guess in self.answers])
 
     def headline(self) -> dict[str, Any]:
         return {"top1": float((self.ranks < 1).mean()), "top5": float((self.ranks < 5).mean())}
 
-    def metrics(self) -> dict[str, Any]:
+    def details(self) -> dict[str, Any]:
         dataset, labels = self.dataset, self.examples.labels
         counts, hits = (np.bincount(part, minlength=len(dataset.classes)) for part in (labels, labels[self.ranks == 0]))
         common = np.argsort(-(dataset.class_counts("train") if "train" in dataset.splits else counts), kind="stable")
@@ -35,18 +48,4 @@ class ClassFindings:
             name: {"accuracy": hit / count if count else None, "pictures": count}
             for name, hit, count in zip(dataset.classes, hits.tolist(), counts.tolist(), strict=True)
         }
-        place = {"task": "classify", "split": self.split, "pictures": len(labels)}
-        return place | self.headline() | {"baseline": {"name": "the majority class"} | baseline, "per_class": per_class}
-
-
-def find_classes(network: Network, head: str, dataset: DataSet, split: str) -> ClassFindings:
-    known, examples = network.description.heads[head], dataset.splits[split]
-    places = match_names(dataset.classes, known.classes, dataset.wordnet_ids, known.wordnet_ids)
-    rows = []
-    for index, (scores,) in answered(network, head, examples.sources()):
-        truth = places[examples.labels[index]]
-        rank = (scores > scores[truth]).sum() + (scores[:truth] == scores[truth]).sum() if truth >= 0 else NEVER
-        rows.append((index, rank, scores.argmax(), scores.max()))
-    read, ranks, guesses, confidences = map(np.array, zip(*rows, strict=True))
-    names = [known.classes[guess] for guess in guesses]
-    return ClassFindings(dataset, split, examples.take(read), ranks, names, confidences)
+        return {"baseline": {"name": "the majority class"} | baseline, "per_class": per_class}

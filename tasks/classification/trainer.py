@@ -1,8 +1,7 @@
 """Trains a classifier."""
 
-import copy
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,116 +9,96 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...datasets.cache import Stored
-from ...datasets.dataset import DataSet
-from ...datasets.demo.singles import write_class_demo
 from ...datasets.names import imagenet_names
-from ...engine.model import Model
-from ...engine.recipe import Recipe
-from ...engine.starting import Start
+from ...engine.network import TorchNetwork
+from ...engine.plan import Outcome, Plan
+from ...inference.description import HeadDescription
+from ...inference.network import Network
 from ...messages import UserError, counted, say
-from ...options import ClassifyOptions
-from ..pooled.head import Layout, PooledHead
-from ..pooled.objective import PooledObjective
-from ..pooled.trainer import PooledTrainer
-from ..trainer import Outcome
+from ..evaluator import HeadEvaluator
+from ..linear.targets import ViewTargets
+from ..linear.trainer import GENTLE, LinearTrainer
+from ..task import Findings
+from ..trainer import Job
 from .head import ClassifierHead
-from .noisy import FIRST_STAGE_SHARE, TwoStageObjective, read_noisy, tolerant_loss
+from .noisy import read_noisy, tolerant_loss, two_stages
+from .report import class_sections
 
-LABEL_SMOOTHING = 0.1
+DEFAULTS = GENTLE._replace(backbone="v3-large", recipe=replace(GENTLE.recipe, label_smoothing=0.1))
 # Where every class is known already, there is little to learn and much to forget.
 KNOWN_LR_SHARE = 0.02
+FLATTERED = (
+    "These scores are flattered: the classes are ImageNet's, as Stanford Dogs' are, so the pretrained weights have "
+    "probably seen the held-out pictures."
+)
 
 
-class ClassifierTrainer(PooledTrainer[ClassifyOptions]):
-    task = "classify"
-    _untouched: Model | None = None
-    _knows_imagenet = False
-
-    def write_demo(self, root: Path) -> None:
-        write_class_demo(root)
-
-    def read(self, data: Path, side: int) -> DataSet:
-        dataset = self.read_data(self.task, data)
+class ClassifierTrainer(LinearTrainer):
+    def plan(self, job: Job) -> Plan:
+        dataset, options, rows = job.dataset, job.options, _imagenet_rows(job)
         if len(dataset.classes) < 2:
-            raise UserError(f"{data} has the one class {dataset.classes[0]}. A classifier needs at least two.")
-        noisy = read_noisy(self.options.pretrain_on, dataset) if self.options.pretrain_on else None
-        dataset = self.checked(dataset, side, len(noisy or ()))
-        self._noisy = noisy or dataset.splits["train"].take(slice(0))
-        self._labels = torch.from_numpy(np.concatenate([dataset.splits["train"].labels, self._noisy.labels]))
-        self._log_counts = self._labels.bincount(minlength=len(dataset.classes)).clamp(min=1e-6).log()
-        if noisy:
-            self.fingerprint += replace(dataset, splits={"noisy": noisy}).fingerprint(by_content=False)
-            say(
-                f"The first {FIRST_STAGE_SHARE:.0%} of the run also has {counted(len(noisy), 'picture')} "
-                "from --pretrain-on."
-            )
-        return dataset
+            raise UserError(f"{dataset.root} has the one class {dataset.classes[0]}. A classifier needs at least two.")
+        noisy = read_noisy(options.pretrain_on, dataset) if options.pretrain_on else None
+        job, cache = job.checked(more=len(noisy or ()))
+        trusted, recipe = job.dataset.splits["train"], self.recipe(job)
+        if options.recipe == "paper":
+            recipe = replace(recipe, colour=0, resize=None if job.trained or job.start.frozen or job.heads else "crop")
+        elif rows is not None:
+            recipe = replace(recipe, label_smoothing=0, lr=recipe.lr * (KNOWN_LR_SHARE if (rows >= 0).all() else 1))
+        outputs = HeadDescription(job.task.name, dataset.classes, wordnet_ids=dataset.wordnet_ids)
+        plan, more = self.plan_for(job, cache, outputs, recipe, rows), noisy or trusted.take(slice(0))
+        labels = torch.from_numpy(np.concatenate([trusted.labels, more.labels]))
+        # ImageNet's rows take every class as equally likely, which the set's counts must not undo.
+        priors = labels.bincount(minlength=len(dataset.classes)).clamp(min=1e-6).log() * (rows is not None)
+        pictures, table = (
+            [*plan.pictures, *more.sources()],
+            torch.stack([labels, torch.arange(len(labels)) >= len(trusted)], 1),
+        )
+        assert isinstance(plan.targets, ViewTargets)
+        loss = partial(class_loss, priors, recipe.label_smoothing)
+        start = TorchNetwork(job.start.model, heads=[job.name]) if job.trained or rows is not None else None
+        return replace(
+            plan,
+            pictures=pictures,
+            targets=replace(plan.targets, pictures=pictures, wanted=table.__getitem__, loss=loss),
+            evaluator=ClassEvaluator(job, more.files.tolist(), start=start, flattered=rows is not None),
+            sampler=partial(two_stages, len(trusted), len(pictures), options.seed),
+            fingerprint=plan.fingerprint
+            + (replace(dataset, splits={"noisy": noisy}).fingerprint(by_content=False) if noisy else ""),
+        )
 
-    def new_head(self, start: Start, layout: Layout) -> PooledHead:
-        return ClassifierHead(start.model.backbone, self.dataset.classes, *layout, self.dataset.wordnet_ids)
 
-    def layout(self, start: Start) -> Layout:
-        layout = super().layout(start)
-        if self.options.recipe == "paper" and not (start.frozen or self.joint):
-            start.model.resize = "crop"
-        return layout._replace(top=layout.top or bool((self._imagenet_places(start) >= 0).any()))
+def _imagenet_rows(job: Job) -> Tensor | None:
+    has_rows = job.start.classifier is not None and job.start.classifier.weight is not None
+    places, ids = {id: place for place, id in enumerate(imagenet_names())} if has_rows else {}, job.dataset.wordnet_ids
+    rows = torch.tensor([places.get(ids.get(name, ""), -1) for name in job.dataset.classes])
+    if known := int((rows >= 0).sum()):
+        say(f"The pretrained classifier knows {counted(known, 'class')}, which start from its rows.")
+    return rows if known else None
 
-    def _imagenet_places(self, start: Start) -> Tensor:
-        has_rows = start.classifier is not None and start.classifier.weight is not None
-        places = {id: place for place, id in enumerate(imagenet_names())} if has_rows else {}
-        return torch.tensor([places.get(self.dataset.wordnet_ids.get(name, ""), -1) for name in self.dataset.classes])
 
-    def start_rows(self, start: Start) -> None:
-        super().start_rows(start)
-        places = self._imagenet_places(start)
-        if (places >= 0).any():
-            assert start.classifier and start.classifier.weight is not None and start.classifier.bias is not None
-            self.head.take_rows(start.classifier.weight, start.classifier.bias, places)
-            self.known, self._knows_imagenet = places >= 0, True
-            say(
-                f"The pretrained classifier knows {counted(int(self.known.sum()), 'class')}, which start from its rows."
-            )
+def class_loss(priors: Tensor, smoothing: float, outputs: Tensor, targets: Tensor) -> Tensor:
+    """`targets` are rows of a label, and 1 where it may be wrong."""
+    (labels, doubtful), logits = targets.unbind(1), outputs + priors.to(outputs.device)
+    plain = F.cross_entropy(logits, labels, label_smoothing=smoothing, reduction="none")
+    return tolerant_loss(logits, labels).where(doubtful > 0, plain).mean()
 
-    def default_recipe(self, start: Start) -> Recipe:
-        recipe = super().default_recipe(start)
-        return replace(recipe, lr=KNOWN_LR_SHARE * recipe.lr) if self._knows_imagenet and self.known.all() else recipe
 
-    def training_pictures(self) -> list[Stored]:
-        return [*self.dataset.sources("train"), *self._noisy.sources()]
+@dataclass
+class ClassEvaluator(HeadEvaluator):
+    start: Network | None = None
+    """The classifier before training, which may be a stronger baseline than the majority class."""
+    flattered: bool = False
 
-    def new_objective(self, *arguments: Any) -> PooledObjective:
-        return TwoStageObjective(*arguments, len(self.dataset.splits["train"]))  # type: ignore[call-arg]
+    def metrics(self, found: Findings) -> dict[str, Any]:
+        metrics = found.metrics()
+        before = self.start and self.job.task.score(self.start, self.job.name, found.dataset, found.split).headline()
+        if before and before["top1"] > metrics["baseline"]["top1"]:
+            metrics["baseline"] = {"name": "the starting classifier"} | before
+        return metrics
 
-    def prepare(self, start: Start) -> bool:
-        if self.known.any():
-            self._untouched = copy.deepcopy(start.model)
-        return super().prepare(start)
+    def outcome(self, model: Any, remarks: list[str], first: Findings) -> Outcome:
+        return super().outcome(model, remarks + [FLATTERED] * self.flattered, first)
 
-    def targets(self, indices: list[int]) -> Tensor:
-        """Rows of a label, and 1 where it may be wrong."""
-        return torch.stack([self._labels[indices], torch.tensor(indices) >= len(self.dataset.splits["train"])], 1)
 
-    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        labels, doubtful = targets.unbind(1)
-        smoothing = LABEL_SMOOTHING * (self.options.recipe != "paper" and not self._knows_imagenet)
-        if self._knows_imagenet:  # its rows take every class as equally likely, which the set's counts must not undo
-            outputs = outputs + self._log_counts.to(outputs.device)
-        plain = F.cross_entropy(outputs, labels, label_smoothing=smoothing, reduction="none")
-        return (tolerant_loss(outputs, labels).where(doubtful > 0, plain) if len(self._noisy) else plain).mean()
-
-    def add_baselines(self, scores: dict[str, dict[str, Any]]) -> None:
-        for split, part in scores.items() if self._untouched else ():
-            assert self._untouched
-            start = self.find(self._untouched, split).headline()
-            if start["top1"] > part["baseline"]["top1"]:
-                part["baseline"] = {"name": "the starting classifier"} | start
-
-    def conclude(self, model: Model) -> Outcome:
-        outcome = super().conclude(model)
-        if self._knows_imagenet:
-            outcome.remarks.append(
-                "These scores are flattered: the classes are ImageNet's, as Stanford Dogs' are, so the pretrained "
-                "weights have probably seen the held-out pictures."
-            )
-        return outcome
+TRAINER = ClassifierTrainer(ClassifierHead, DEFAULTS, paper_outputs=120, sections=class_sections)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...datasets.boxes import BoxLabels
-from ...inference.overlaps import overlaps, suppress
-from ...inference.results import Boxes
+from ...inference.overlaps import Boxes, overlaps, suppress
 
 SAMPLED_BOXES = 1500
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from torch import Tensor
 
@@ -14,7 +15,9 @@ from .head import DetectionHead
 from .ssd import SsdHead
 from .ssd_loss import ssd_loss
 
-PAPER_RECIPE = paper_recipe(lr=0.004, batch_size=24)
+_DETECTING = partial(Recipe, "muon", resize="stretch")
+_PAPER = partial(paper_recipe, _DETECTING(0, 0, 0, colour=0, ssd_crop=True))
+PAPER_RECIPE = _PAPER(lr=0.004, batch_size=24)
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,6 @@ class Framework:
     resolution: int
     recipe: Recipe
     paper_recipe: Recipe = PAPER_RECIPE
-    any_window: bool = False
-    """It can train on a part of its input. SSD cannot, since its anchors are shares of the whole."""
 
 
 _FRCNN = Framework(
@@ -34,8 +35,8 @@ _FRCNN = Framework(
     frcnn_loss,
     "v1",
     300,
-    Recipe("muon", 1.5e-3, 4, 0.05, pretrained_lr_share=0.5, frozen_stride=8, frozen_norms=True, effort=0.2),
-    replace(paper_recipe(lr=3e-4, batch_size=2), frozen_norms=True, effort=0.2),
+    _DETECTING(1.5e-3, 4, 0.05, pretrained_lr_share=0.5, frozen_stride=8, frozen_norms=True, effort=0.2),
+    replace(_PAPER(lr=3e-4, batch_size=2), frozen_norms=True, effort=0.2),
 )
 FRAMEWORKS = {
     "anchorfree": Framework(
@@ -43,11 +44,10 @@ FRAMEWORKS = {
         anchorfree_loss,
         "v4-small",
         320,
-        Recipe("muon", 5e-3, 16, 0.1, pretrained_lr_share=0.25, frozen_stride=4),
-        any_window=True,
+        _DETECTING(5e-3, 16, 0.1, pretrained_lr_share=0.25, frozen_stride=4, windows=True),
     ),
     "ssd300": Framework(
-        SsdHead, ssd_loss, "v1", 300, Recipe("muon", 3e-3, 8, 0.05, pretrained_lr_share=0.5, frozen_stride=4)
+        SsdHead, ssd_loss, "v1", 300, _DETECTING(3e-3, 8, 0.05, pretrained_lr_share=0.5, frozen_stride=4)
     ),
     "frcnn300": _FRCNN,
     "frcnn600": replace(_FRCNN, resolution=600),

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from ...backbone.contract import Backbone
 from ...engine.model import Maps
-from .boxes import anchor_grid, anchor_sizes, decode, suppress
+from ...messages import UserError
+from .boxes import anchor_grid, anchor_sizes, decode, sides, suppress
 from .cropping import crop
 from .head import DetectionHead, by_anchor, predictor
 
@@ -29,13 +30,14 @@ class RpnOutputs(NamedTuple):
 class FasterRcnnHead(DetectionHead):
     kind = "frcnn"
     last_stride = 16
+    proposals: int
 
     def __init__(
         self, backbone: Backbone, class_ids: dict[str, int], threshold: float = 0.5, proposals: int = 300
     ) -> None:
         super().__init__(class_ids, threshold)
         self.proposals = proposals
-        self.propose = propose  # an exporter puts its own here
+        self.propose = propose
         self.rpn = nn.Sequential(nn.Conv2d(backbone.channels[16], RPN_CHANNELS, 3, padding=1), nn.ReLU6(inplace=True))
         self.rpn_scorer = predictor(RPN_CHANNELS, 2 * len(ANCHOR_SHAPES))
         self.rpn_locator = predictor(RPN_CHANNELS, 4 * len(ANCHOR_SHAPES))
@@ -46,6 +48,13 @@ class FasterRcnnHead(DetectionHead):
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"proposals": self.proposals}
+
+    def prepare_export(self, format: str) -> None:
+        if format != "onnx":
+            raise UserError(
+                "Faster-RCNN has NMS and RoIAlign inside its network, which only ONNX runs. Use --format onnx."
+            )
+        self.propose = onnx_proposals
 
     def pretrained_parts(self) -> list[nn.Module]:
         return [self.last_stage]
@@ -94,4 +103,17 @@ def propose(outputs: RpnOutputs, side: int, count: int) -> tuple[Tensor, Tensor]
             most=count,
         )
         padded[: len(kept)] = kept
+    return proposals, proposals[..., 2] > 0
+
+
+def onnx_proposals(outputs: RpnOutputs, side: int, count: int) -> tuple[Tensor, Tensor]:
+    """`propose` for one picture, with fixed shapes: spare boxes outside it make NMS always return `count`."""
+    boxes, scores = decode(outputs.offsets, outputs.anchors).clamp(0, side)[0], outputs.logits.softmax(2)[0, :, 1]
+    scores, best = scores.topk(min(proposal_candidates(count), len(scores)))
+    scores = scores.where((sides(boxes[best]) > 0).float().prod(1) > 0, -2)
+    spare = -2.0 * torch.arange(1, count + 1)[:, None] + torch.tensor([0, 0, 1, 1])
+    boxes, scores = torch.cat([boxes[best], spare]), torch.cat([scores, torch.full((count,), -1.0)])
+    inputs = boxes[None], scores[None, None], torch.tensor([count]), torch.tensor([PROPOSAL_NMS_OVERLAP])
+    kept = torch.onnx.ops.symbolic("NonMaxSuppression", inputs, dtype=torch.int64, shape=(count, 3))
+    proposals = boxes[kept[:, 2]].clamp(min=0)[None]
     return proposals, proposals[..., 2] > 0

@@ -10,15 +10,14 @@ from torch import Tensor, nn
 
 from ...engine.model import Head, Maps
 from ...inference.description import HeadDescription
-from ...inference.overlaps import FAINT_CANDIDATES, candidate_count
-from ...inference.results import Boxes
+from ...inference.overlaps import FAINT_CANDIDATES, Boxes, candidate_count
 from .boxes import suppress
 
 STARTING_SCORE = 0.01
 
 
 class DetectionHead(Head):
-    task = "detect"
+    task, output = "detect", "detections"
     nms_overlap: ClassVar[float] = 0.6
 
     def __init__(self, class_ids: dict[str, int], threshold: float) -> None:
@@ -38,7 +37,12 @@ class DetectionHead(Head):
         """Boxes (batch, n, 1 or classes, 4) in pixels of the input, and scores (batch, n, classes), before NMS."""
 
     def description(self) -> HeadDescription:
-        return HeadDescription(self.task, self.classes, self.threshold, self.nms_overlap)
+        return HeadDescription(self.task, self.classes, self.threshold, self.nms_overlap, output=self.output)
+
+    def exported(self, outputs: Sequence[Tensor], side: int) -> Sequence[Tensor]:
+        """Boxes are shares of the sides."""
+        boxes = (outputs[0] / side).clamp(0, 1)
+        return boxes[:, :, 0] if boxes.shape[2] == 1 else boxes, outputs[1]
 
     def answers(self, outputs: Sequence[Tensor], side: int, threshold: float | None, quick: bool) -> list[Any]:
         least, found = self.threshold if threshold is None else threshold, []

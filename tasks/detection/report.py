@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ...datasets.boxes import BoxLabels
-from ...engine.report import Gallery, Section, Table
-from ...inference.drawing import as_jpeg, draw
-from ...inference.results import Detection, named_detections
+from ...engine.sections import Gallery, Section, Table
+from ...inference.drawing import Canvas
+from ...inference.outputs.boxes import Detection, Detections
 from ...messages import figure
 from ..report_parts import SAMPLE_SIDE, Scores, result_table, spread
 from .coco_map import NUMBERS
@@ -20,7 +20,7 @@ def detection_sections(scores: Scores, found: BoxFindings) -> list[Section]:
             scores["val"]["per_class"].items(), found.dataset.class_counts("train"), strict=True
         )
     ]
-    at = f"at score {found.threshold:.2f}"
+    at = f"at score {found.head.threshold:.2f}"
     return [
         result_table(scores, {"AP": "AP", "AP50": "AP50", "precision": f"precision {at}", "recall": f"recall {at}"}),
         Table("COCO metrics", ["split", *NUMBERS], numbers),
@@ -32,13 +32,14 @@ def detection_sections(scores: Scores, found: BoxFindings) -> list[Section]:
 def _samples(found: BoxFindings) -> list[tuple[str, bytes]]:
     classes, samples = found.dataset.classes, []
     for index in spread(len(found.pictures)):
-        file, picture, boxes = found.examples.files[index], found.examples.labels[index], found.boxes[index]
-        predicted = named_detections(boxes.where(boxes.scores >= found.threshold), classes)
+        file, picture, boxes = found.examples.files[index], found.examples.labels[index], found.answers[index]
+        predicted = Detections().part(found.dataset, boxes.where(boxes.scores >= found.head.threshold))
         for caption, shown in (
             (f"Labels of {Path(file).name}", _true_boxes(picture, classes)),
             ("Prediction", predicted),
         ):
-            samples.append((caption, as_jpeg(draw(file, shown, longest_side=SAMPLE_SIDE))))
+            Detections().draw(canvas := Canvas(file, SAMPLE_SIDE), shown)
+            samples.append((caption, canvas.as_jpeg()))
     return samples
 
 

@@ -2,22 +2,21 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...datasets.boxes import BoxLabels
-from ...datasets.dataset import DataSet, Examples
+from ...datasets.dataset import DataSet
 from ...datasets.names import match_names
 from ...datasets.repairs import transformed
 from ...datasets.saving import relative_names
 from ...inference.description import HeadDescription
-from ...inference.network import LOWEST_THRESHOLD, Network
-from ...inference.results import Boxes
-from ..answers import answered
+from ...inference.overlaps import LOWEST_THRESHOLD, Boxes
+from ..task import Findings
 from .baseline import constant_guess
 from .coco_map import IGNORED, Columns, coco_map
 from .threshold import Outcomes
@@ -26,15 +25,18 @@ COCO_MOST_BOXES = 100
 BASELINE_PICTURES = 1000
 
 
-@dataclass
-class BoxFindings:
-    """A head's detections in pictures of a data set, with the data set's labels."""
+class BoxFindings(Findings):
+    @classmethod
+    def keeper(cls, head: HeadDescription, dataset: DataSet[Any]) -> Callable[[Any, Any], Boxes]:
+        """Classes are matched by name; detections of a class that the data lacks are left out."""
+        places = match_names(head.classes, dataset.classes)
 
-    dataset: DataSet
-    examples: Examples[BoxLabels]
-    boxes: Sequence[Boxes]
-    split: str = "val"
-    threshold: float = 0.5
+        def renumbered(boxes: Boxes, _: object) -> Boxes:
+            known = (labels := places[boxes.labels]) >= 0
+            wanted = known & ((known.cumsum() <= COCO_MOST_BOXES) | (boxes.scores >= LOWEST_THRESHOLD))
+            return boxes._replace(labels=labels).where(wanted)
+
+        return renumbered
 
     @property
     def pictures(self) -> list[BoxLabels]:
@@ -42,12 +44,16 @@ class BoxFindings:
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        return Outcomes(self.pictures, self.boxes)
+        return Outcomes(self.pictures, self.answers)
 
     def _coco_boxes(self) -> list[Boxes]:
-        return [boxes.where(slice(COCO_MOST_BOXES)) for boxes in self.boxes]
+        return [boxes.where(slice(COCO_MOST_BOXES)) for boxes in self.answers]
 
     def headline(self) -> dict[str, Any]:
+        return {name: value for name, value in self._coco_map.items() if name != "per_class"}
+
+    @cached_property
+    def _coco_map(self) -> dict[str, Any]:
         def joined(parts: Sequence[Any], name: str) -> np.ndarray:
             return np.concatenate([getattr(part, name) for part in parts])
 
@@ -62,13 +68,13 @@ class BoxFindings:
             columns(truth, "boxes"), areas, joined(truth, "crowd"), *scored, len(truth), self.dataset.classes
         )
 
-    def metrics(self) -> dict[str, Any]:
-        scores = self.headline()
-        rest = {"baseline": self._baseline(), "per_class": scores.pop("per_class")}
-        place = {"task": "detect", "split": self.split, "pictures": len(self.pictures)}
-        return place | scores | self.outcomes.at(self.threshold) | rest
+    def details(self) -> dict[str, Any]:
+        return self.outcomes.at(self.head.threshold) | {
+            "baseline": self._baseline(),
+            "per_class": self._coco_map["per_class"],
+        }
 
-    def as_coco_results(self) -> bytes:
+    def results_file(self) -> bytes:
         """With each picture's own ids, or its path where pictures share an id, in the frame it was labelled in."""
         results, uses = [], Counter(picture.id for picture in self.pictures)
         names = relative_names(self.examples.files, self.dataset.root)
@@ -88,23 +94,8 @@ class BoxFindings:
             return None
         sample = self.examples.sample(BASELINE_PICTURES)
         guesses = constant_guess(self.dataset.splits["train"].labels.tolist(), sample.labels.tolist())
-        scores = BoxFindings(self.dataset, sample, guesses).headline()
+        scores = replace(self, examples=sample, answers=guesses).headline()
         return {"name": "constant guess", "AP": scores["AP"], "AP50": scores["AP50"]}
-
-
-def find_boxes(network: Network, head: str, dataset: DataSet, split: str) -> BoxFindings:
-    return judged(dataset, split, network.description.heads[head], answered(network, head, dataset.sources(split)))
-
-
-def judged(dataset: DataSet, split: str, head: HeadDescription, answers: Iterable[tuple[int, Boxes]]) -> BoxFindings:
-    """Classes are matched by name; detections of a class that the data lacks are left out."""
-    to_dataset, read, found = match_names(head.classes, dataset.classes), [], []
-    for index, boxes in answers:
-        boxes = boxes._replace(labels=to_dataset[boxes.labels])
-        known = boxes.labels >= 0
-        read.append(index)
-        found.append(boxes.where(known & ((known.cumsum() <= COCO_MOST_BOXES) | (boxes.scores >= LOWEST_THRESHOLD))))
-    return BoxFindings(dataset, dataset.splits[split].take(np.array(read, int)), found, split, head.threshold)
 
 
 def _xywh(corners: np.ndarray) -> np.ndarray:

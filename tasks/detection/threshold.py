@@ -5,9 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...datasets.boxes import BoxLabels
-from ...inference.network import LOWEST_THRESHOLD
-from ...inference.overlaps import overlaps
-from ...inference.results import Boxes
+from ...inference.overlaps import LOWEST_THRESHOLD, Boxes, overlaps
 
 MATCH_IOU = 0.5
 THRESHOLD_WITHOUT_HITS = 0.5

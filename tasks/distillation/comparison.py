@@ -1,9 +1,16 @@
-"""The student beside its teacher. Never imports torch."""
+"""The student beside its teacher."""
 
+from pathlib import Path
 from typing import Any
 
+from ...engine.model import Model
+from ...engine.plan import Outcome
+from ...engine.sections import Table
+from ...inference.timing import latency_ms
 from ...messages import figure
-from ..scoring import METRICS
+from ...teachers.teacher import Teacher
+from ..registry import task_named
+from ..trainer import Job
 
 MODELS = {
     "student": "student",
@@ -13,9 +20,25 @@ MODELS = {
 }
 
 
+def compared(
+    outcome: Outcome, job: Job, model: Model, teacher: Teacher, agreement: float | None, others: dict[str, Any]
+) -> Outcome:
+    """`others` has scores on the same pictures, the teacher's among them."""
+    metrics, names = outcome.metrics, job.task.metrics
+    metrics |= {name: metrics.get(name) for name in names} | {"agreement": agreement}
+    metrics |= {key: {name: scores[name] for name in names} for key, scores in ({"student": metrics} | others).items()}
+    for key, side in (("student", Teacher.of(model.only([job.name]), None)), ("teacher", teacher)):
+        costs = {"mult_adds": side.mult_adds, "parameters": side.parameters}
+        metrics[key] = metrics.get(key, {}) | costs | {"latency_ms": latency_ms(side.network), "runtime": side.runtime}
+    note = f"Agreement with the teacher on held-out pictures: {figure(agreement)}."
+    outcome.sections.insert(0, Table("Student and teacher", *side_by_side(metrics), note=note))
+    outcome.title = f"A student of {Path(str(job.options.teacher)).name}"
+    return outcome
+
+
 def side_by_side(metrics: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The columns and rows of a table."""
-    names = [name for name in METRICS[metrics["task"]] if metrics[name] is not None]
+    names = [name for name in task_named(metrics["task"]).metrics if metrics[name] is not None]
     rows = []
     for key, title in MODELS.items():
         if part := metrics.get(key):

@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from ...engine.report import Chart, Section
+from ...engine.sections import Chart, Section
 from ..report_parts import Scores, result_table
 from .scoring import PairFindings
 

@@ -11,31 +11,35 @@ from ...backbone.contract import Backbone
 from ...datasets.sphere import EARTH_KM, unit_vectors
 from ...engine.model import Maps
 from ...inference.description import HeadDescription
-from ..pooled.head import PooledHead
+from ..linear.head import Layout, LinearHead
 from .scoring import THRESHOLDS_KM
 
 CANDIDATES = 32
 
 
-class GeolocationHead(PooledHead):
-    kind = "geolocation"
-    task = "geolocate"
+class GeolocationHead(LinearHead):
+    kind, task, output, softmax = "geolocation", "geolocate", "place", True
     places: Tensor
     vectors: Tensor
 
     def __init__(self, backbone: Backbone, cells: dict[str, list[float]], top: bool, grids: dict[int, int]) -> None:
         """`cells` gives each token's latitude and longitude."""
-        super().__init__(backbone, len(cells), top, grids)
+        super().__init__(backbone, list(cells), top, grids)
         self.cells = cells
         places = np.array(list(cells.values()), np.float64).reshape(len(cells), 2)
         self.register_buffer("places", torch.from_numpy(places).float(), persistent=False)
         self.register_buffer("vectors", torch.from_numpy(unit_vectors(places)).float(), persistent=False)
 
+    @classmethod
+    def giving(cls, outputs: HeadDescription, backbone: Backbone, layout: Layout) -> LinearHead:
+        return cls(backbone, dict(zip(outputs.classes, map(list, outputs.centres), strict=True)), *layout)
+
     def settings(self) -> dict[str, Any]:
-        return super().settings() | {"cells": self.cells}
+        return self.layout._asdict() | {"cells": self.cells}
 
     def description(self) -> HeadDescription:
-        return HeadDescription(self.task, list(self.cells), centres=[(lat, lon) for lat, lon in self.cells.values()])
+        centres = [(lat, lon) for lat, lon in self.cells.values()]
+        return HeadDescription(self.task, self.classes, centres=centres, output=self.output)
 
     def infer(self, maps: Maps, side: int) -> tuple[Tensor, Tensor]:
         """Of the likeliest cells, the place is the one expected to be within the most thresholds of the truth.

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from ...engine.report import Chart, Gallery, Section
+from ...engine.sections import Chart, Gallery, Section
 from ..report_parts import Scores, captioned, result_table, spread
 from . import s2
 from .scoring import THRESHOLDS_KM, PlaceFindings
@@ -36,8 +36,8 @@ def _cell_map(found: PlaceFindings) -> Chart:
 
 
 def _error_map(found: PlaceFindings) -> Chart:
-    shown = slice(None, None, 1 + len(found.guesses) // MOST_ERRORS_DRAWN)
-    truth, guesses, errors = found.examples.labels[shown], found.guesses[shown], found.errors_km[shown]
+    shown = slice(None, None, 1 + len(found.answers) // MOST_ERRORS_DRAWN)
+    truth, guesses, errors = found.examples.labels[shown], np.array(found.answers)[shown], found.errors_km[shown]
     figure, panels = _world(np.concatenate([truth, guesses]))
     for axes in panels:
         axes.add_collection(_lines(list(np.stack([truth, guesses], 1)), colors="#555", linewidths=0.4, alpha=0.3))

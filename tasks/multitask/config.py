@@ -5,14 +5,14 @@ from typing import Any
 
 from ...configuring import build_options, laid_over, options_in, read_toml
 from ...messages import UserError
-from ...options import TRAINING_OPTIONS, MultitaskOptions, TrainOptions
+from ...options import MultitaskOptions, TrainOptions
+from ..registry import training_commands
 
 # The backbone and the loop are shared, so these hold for the whole run.
 RUN_OPTIONS = (
     *("backbone", "width", "resolution", "weights", "init", "freeze_backbone", "budget_ms", "timings", "out", "save"),
     *("epochs", "minutes", "recipe", "precision", "seed", "device", "resume", "overwrite", "config", "head"),
 )
-DEMO_HEADS = {"shapes": "detect", "kind": "classify", "looks": "attributes"}
 MAX_HEADS = 64
 
 
@@ -47,12 +47,13 @@ def read_heads(path: Path, shared: dict[str, Any]) -> dict[str, tuple[str, Train
 
 def _head(name: str, table: dict[str, Any], path: Path, shared: dict[str, Any]) -> tuple[str, TrainOptions]:
     task = str(table.pop("task", "")).lower()
+    commands = {name: flags for name, flags in training_commands().items() if flags is not MultitaskOptions}
     command = "distill" if "teacher" in table else task
-    if command not in TRAINING_OPTIONS:
-        raise UserError(f"Give it a teacher, or a task: {', '.join(TRAINING_OPTIONS)}.")
-    own = options_in(table, path, TRAINING_OPTIONS[command])
+    if command not in commands:
+        raise UserError(f"Give it a teacher, or a task: {', '.join(commands)}.")
+    own = options_in(table, path, commands[command])
     if misplaced := [key for key in own if key in RUN_OPTIONS]:
         raise UserError(f"{misplaced[0]} holds for all heads. Put it at the top of the file.")
     if not own.get("data"):
         raise UserError("It needs data, the path of its data set.")
-    return command, build_options(TRAINING_OPTIONS[command], shared | own | {"head": name})
+    return command, build_options(commands[command], shared | own | {"head": name})

@@ -1,0 +1,80 @@
+"""`--budget-ms`: the configuration that fits a latency and should score best."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ..backbone.checkpoints import DownloadError, find_checkpoint
+from ..backbone.pretrained import published_weights
+from ..inference.exported import ExportedNetwork
+from ..messages import UserError, say
+from ..options import TrainOptions
+from ..tasks.models import HeadSpec, untrained_model
+from .candidates import Candidate, candidates
+from .timings import read_timings, timing_of
+
+# Timings vary from run to run, and a trained detector's NMS has work to do.
+USABLE_SHARE = 0.85
+# A smaller candidate is never faster by more than this times its saving in mult-adds.
+BEST_SCALING = 1.1
+
+
+def within_budget(options: TrainOptions, heads: list[HeadSpec], own_resolution: int) -> TrainOptions:
+    if options.init or (str(options.weights) not in ("auto", "none") and not options.backbone):
+        raise UserError("--budget-ms chooses the backbone. Leave out --init, and with --weights name their --backbone.")
+    assert options.budget_ms
+    usable = USABLE_SHARE * options.budget_ms
+    listed = candidates(options, own_resolution)
+    latency = (
+        _from_file(Path(options.timings), heads) if options.timings else _from_this_machine(heads, usable, listed[-1])
+    )
+    tried: dict[Candidate, float] = {}
+    for candidate in listed:
+        if (milliseconds := latency(candidate)) is None:
+            continue
+        tried[candidate] = milliseconds
+        if milliseconds <= usable and _has_weights(candidate, options):
+            say(f"For a budget of {options.budget_ms:g} ms: {candidate}, which takes {milliseconds:.2f} ms as ONNX.")
+            return options.changed(**candidate._asdict())
+    if not tried:
+        raise UserError(f"--timings {options.timings} has none of the configurations that the other flags allow.")
+    fastest = min(tried, key=tried.__getitem__)
+    raise UserError(
+        f"Nothing with weights to start from fits {USABLE_SHARE:.0%} of --budget-ms {options.budget_ms:g}. "
+        f"The fastest that was timed is {fastest}, at {tried[fastest]:.2f} ms."
+    )
+
+
+def _from_file(path: Path, heads: list[HeadSpec]) -> Callable[[Candidate], float | None]:
+    tasks = sorted(head.task.name for head in heads)
+    rows = [row for row in read_timings(path) if sorted(row.tasks) == tasks]
+    if not rows:
+        raise UserError(f"--timings {path} has no model for {', '.join(tasks)}. Make them with profile --sweep --task.")
+    return {Candidate(row.backbone, row.width, row.resolution): row.latency_ms for row in rows}.get
+
+
+def _from_this_machine(heads: list[HeadSpec], usable: float, last: Candidate) -> Callable[[Candidate], float | None]:
+    """Exporting takes seconds, so a candidate is passed over where a larger one of its generation shows it too slow."""
+    say("Timing candidates on this machine.")
+    rates: dict[str, list[tuple[int, float]]] = {}
+
+    def latency(candidate: Candidate) -> float | None:
+        if candidate.backbone in rates and candidate != last:
+            cost = untrained_model(heads, *candidate).cost().mult_adds.total()
+            if any(taken * min(1, cost / own) / BEST_SCALING > usable for own, taken in rates[candidate.backbone]):
+                return None
+        timing = timing_of(ExportedNetwork(candidate.exported(heads), "onnx"))
+        rates.setdefault(candidate.backbone, []).append((timing.mult_adds, timing.latency_ms))
+        return timing.latency_ms
+
+    return latency
+
+
+def _has_weights(candidate: Candidate, options: TrainOptions) -> bool:
+    if options.weights != "auto" or options.is_demo:
+        return True
+    try:
+        find_checkpoint(published_weights(candidate.backbone, candidate.width))
+    except DownloadError:
+        say(f"The weights of {candidate} cannot be downloaded, so it is passed over.")
+        return False
+    return True

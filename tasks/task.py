@@ -1,0 +1,114 @@
+"""What a task is. Scoring an exported file needs only this side of it, which never imports torch."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..datasets.cache import check_unreadable
+from ..datasets.dataset import DataSet, Examples, LabelKind
+from ..datasets.names import compare_classes, match_names
+from ..inference.description import HeadDescription
+from ..inference.network import Network
+from ..inference.pictures import PictureError, Source
+from ..messages import say
+
+if TYPE_CHECKING:
+    from .trainer import Trainer
+
+
+@dataclass
+class Findings(ABC):
+    """What a head says about a split's readable pictures, beside their labels."""
+
+    head: HeadDescription
+    dataset: DataSet[Any]
+    split: str
+    examples: Examples[Any]
+    answers: list[Any]
+    """Each picture's, as `keeper` left it."""
+
+    @classmethod
+    def keeper(cls, head: HeadDescription, dataset: DataSet[Any]) -> Callable[[Any, Any], Any]:
+        """Gives what scoring needs of an answer and its label. The answers of a large split would not fit in memory."""
+        return lambda answer, label: answer[0]
+
+    @abstractmethod
+    def headline(self) -> dict[str, Any]:
+        """The scores alone."""
+
+    def details(self) -> dict[str, Any]:
+        """The baseline, and each class's scores."""
+        return {"baseline": None}
+
+    def metrics(self) -> dict[str, Any]:
+        place = {"task": self.head.task, "split": self.split, "pictures": len(self.examples)}
+        return place | self.headline() | self.details()
+
+    def results_file(self) -> bytes | None:
+        """The answers in the field's own format, where there is one."""
+        return None
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    labels: LabelKind[Any]
+    metrics: tuple[str, ...]
+    """Higher is better, and the main one is first."""
+    findings: type[Findings]
+    trainer_module: str
+    """It gives TRAINER, and may import torch."""
+    write_demo: Callable[[Path], None] | None = None
+    unknown_classes: str = "they are not scored"
+    """What becomes of the data's classes that a model lacks."""
+
+    @property
+    def trainer(self) -> "Trainer":
+        return import_module(self.trainer_module).TRAINER
+
+    def score(self, network: Network, head: str, dataset: DataSet[Any], split: str, most: int | None = None) -> Any:
+        """The Findings on up to `most` pictures. A detector must have been opened with FAINTEST_SCORE."""
+        dataset = dataset.with_split(split, [split], most)
+        return self.judge(
+            network.description.heads[head], dataset, split, answered(network, head, dataset.sources(split))
+        )
+
+    def judge(
+        self, head: HeadDescription, dataset: DataSet[Any], split: str, answers: Iterable[tuple[int, Any]]
+    ) -> Any:
+        """`answers` are pairs of a picture's index and its answer."""
+        examples, keep = dataset.splits[split], self.findings.keeper(head, dataset)
+        rows = {index: keep(answer, examples.labels[index]) for index, answer in answers}
+        return self.findings(head, dataset, split, examples.take(np.fromiter(rows, int)), list(rows.values()))
+
+    def check_classes(self, head: HeadDescription, dataset: DataSet[Any]) -> None:
+        if dataset.classes:
+            compare_classes(
+                head.classes, dataset.classes, class_places(head, dataset), dataset.root, self.unknown_classes
+            )
+
+    def fits(self, head: HeadDescription, dataset: DataSet[Any]) -> bool:
+        """Whether the data can score the head."""
+        return not dataset.classes or bool((class_places(head, dataset) >= 0).any())
+
+
+def class_places(head: HeadDescription, dataset: DataSet[Any]) -> np.ndarray:
+    """Each of the data's classes' place in the head, or -1."""
+    return match_names(dataset.classes, head.classes, dataset.wordnet_ids, head.wordnet_ids)
+
+
+def answered(network: Network, head: str, sources: Sequence[Source]) -> Iterator[tuple[int, Any]]:
+    """Each readable picture's index and answer. The others are named and skipped."""
+    problems = []
+    for index, result in enumerate(network.run(sources)):
+        if isinstance(result, PictureError):
+            say(f"Skipped: {result}")
+            problems.append(str(result))
+            check_unreadable(problems, len(sources))
+        else:
+            yield index, result[head]

@@ -1,0 +1,1 @@
+"""Opens any model that can teach as a Network."""
