@@ -65,14 +65,14 @@ def run_export(options: ExportOptions) -> dict[str, Any]:
         raise UserError(f"The converter for {RUNTIME_NAMES[format]} cannot do this model: {cause:.300}") from error
     compared = Reference(trained, held_out).compare(exported)
     if silent := [name for name, part in compared.items() if part.agreement is None]:
-        if options.int8:
+        if options.int8 and options.tolerance < 1:
             raise UserError(
                 f"{silent[0]} finds nothing in the held-out pictures, so INT8 cannot be verified. Give others."
             )
         # Without a threshold every picture gives boxes.
         pictures = {name: made_up_pictures() for name in silent}
         faint = Reference(TorchNetwork(model, 0), pictures).compare(ExportedNetwork(content, format, 0))
-        _check_float(faint, format)
+        _check_float({} if options.int8 else faint, format)
         remarks += [f"{name} finds nothing in these pictures, so its faintest boxes were compared." for name in silent]
     if not options.int8:
         _check_float(compared, format)

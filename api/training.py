@@ -1,9 +1,8 @@
 """One run of any training command, from its folder to its report."""
 
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,14 +17,14 @@ from ..engine.history import Row
 from ..engine.loop import train
 from ..engine.model import Model
 from ..engine.model_file import model_bytes
-from ..engine.plan import Outcome, Plan
+from ..engine.plan import Evaluator, Plan
 from ..engine.report import write_report
 from ..engine.run_folder import DEMO_DATA, PREDICTIONS, REPORT, Run, check_inputs, claim_run
 from ..engine.starting import Start, measure_inherited_norms, start_from, starting_model
 from ..files import write_atomically
 from ..messages import UserError, say
-from ..options import DataOptions, DistillOptions, MultitaskOptions, TrainOptions
-from ..tasks.goals import Goal, Reader, describe, from_labels, write_demo
+from ..options import DistillOptions, MultitaskOptions, TrainOptions
+from ..tasks.goal import Goal
 from ..tasks.models import HeadSpec, head_class
 from ..tasks.multitask.joining import DEMO_MINUTES, head_options, joint_plan, joint_size
 from ..tasks.registry import task_named
@@ -63,77 +62,60 @@ def run_training(command: str, options: TrainOptions) -> TrainingResult:
         one_fit: Row = {"step": 0, "progress": 1, "epoch": 1, "seconds": time.monotonic() - run.began}
         history = [one_fit] if finished else train(model, plan, run)
         say("Scoring the trained model.")
-        return distributed.from_first(
-            lambda: _finish(model.eval(), plan.evaluator.select(model, candidates), history, run)
-        )
+        return distributed.from_first(lambda: _finish(model.eval(), plan.evaluator, candidates, history, run))
 
 
-def _goal(command: str, options: TrainOptions) -> Goal:
+def _goal(command: str, options: TrainOptions, init: Model | None, version_1: bool) -> Goal:
     if isinstance(options, DistillOptions):
-        from ..tasks.distillation.student import student_goal
+        from ..tasks.distillation import student_of
 
-        return student_goal(options)
-    return from_labels(task_named(command), options)
+        return student_of(options, init, version_1)
+    return Goal(task_named(command), options, init, version_1)
 
 
 def _planned(command: str, run: Run, demo_folder: Path, device: torch.device) -> tuple[Start, Plan]:
-    options = run.options
+    options, version_1 = run.options, distributed.from_first(lambda: run.version_1)
     heads = head_options(options) if isinstance(options, MultitaskOptions) else []
-    goals = [_goal(*own) for own in heads or [(command, options)]]
-    for _, own in heads:
-        distributed.from_first(partial(check_inputs, run, own))
     init = starting_model(options, head_class)
-    names, version_1 = [goal.head_name(init) for goal in goals], distributed.from_first(lambda: run.version_1)
-    trained = [init.heads.get(name) if init else None for name in names]
-    folders = [
-        goal.options.data or write_demo(goal.task, demo_folder / (name if heads else ""))
-        for goal, name in zip(goals, names, strict=True)
-    ]
-    began, readings = time.monotonic(), []
-    for goal, name, head, data in zip(goals, names, trained, folders, strict=True):
-        earlier = head.trained_on if head else None
-        readings.append(
-            goal.read(Reader(data, DataOptions.of(goal.options), version_1, earlier, bool(head and not earlier)))
-        )
-        describe(readings[-1][0], name if heads else "")
+    goals = [_goal(*own, init, version_1) for own in heads or [(command, options)]]
+    folders = {goal.name: goal.options.data or demo_folder / (goal.name if heads else "") for goal in goals}
+    for goal in goals:
+        if options.is_demo:
+            goal.write_demo(folders[goal.name])
+        elif heads:
+            distributed.from_first(partial(check_inputs, run, goal.options))
+    began = time.monotonic()
+    sets = {goal.name: _described(goal.read(folders[goal.name]), goal.name * bool(heads)) for goal in goals}
     reading_seconds = time.monotonic() - began
 
+    size = partial(joint_size, goals) if heads else goals[0].task.trainer.size
     if options.budget_ms and not options.resume:
-        options = run.options = distributed.from_first(lambda: _within_budget(run.options, goals, bool(heads)))
+        from ..export.budget import within_budget
+
+        specs = [HeadSpec(goal.task, goal.options) for goal in goals]
+        options = run.options = distributed.from_first(partial(within_budget, options, specs, size(options)[1]))
     if options.is_demo:
         options = _as_demo(options, DEMO_MINUTES if heads else goals[0].task.trainer.demo_minutes)
-    owns = [
-        goal.options.changed(data=data, minutes=options.minutes) if heads else options
-        for goal, data in zip(goals, folders, strict=True)
-    ]
-    goals = [
-        replace(goal, options=goal.task.trainer.completed(own, init, head))
-        for goal, own, head in zip(goals, owns, trained, strict=True)
-    ]
+    for goal in goals:
+        own = goal.options.changed(data=folders[goal.name], minutes=options.minutes) if heads else options
+        goal.options = goal.task.trainer.completed(own, init, goal.trained)
     options = options if heads else goals[0].options
     seed_generators(options.seed, device)
-    start = start_from(options, init, names, _size(options, goals, bool(heads)))
-    _set_bit_depth(start.model, names, [dataset for dataset, _ in readings])
+    start = start_from(options, init, list(sets), size(options), max(own.bit_depth or 0 for own in sets.values()))
 
     run.began = time.monotonic() - reading_seconds
     jobs = [
-        Job(goal.task, name, goal.options, dataset, start, run.folder, head, len(heads))
-        for goal, name, head, (dataset, _) in zip(goals, names, trained, readings, strict=True)
+        Job(own.task, own.name, own.options, sets[own.name], start, run.folder, own.trained, len(heads))
+        for own in goals
     ]
-    plans = [planner(job) for job, (_, planner) in zip(jobs, readings, strict=True)]
+    plans = [goal.plan(job) for goal, job in zip(goals, jobs, strict=True)]
     return start, joint_plan(options, jobs, plans, version_1) if heads else plans[0]
 
 
-def _size(options: TrainOptions, goals: list[Goal], joint: bool) -> tuple[str, int]:
-    return joint_size(options, goals) if joint else goals[0].task.trainer.size(options)
-
-
-def _within_budget(options: TrainOptions, goals: list[Goal], joint: bool) -> TrainOptions:
-    from ..export.budget import within_budget
-
-    return within_budget(
-        options, [HeadSpec(goal.task, goal.options) for goal in goals], _size(options, goals, joint)[1]
-    )
+def _described(dataset: DataSet[Any], head: str) -> DataSet[Any]:
+    sizes = ", ".join(f"{split} {len(pictures):,}" for split, pictures in dataset.splits.items())
+    say("\n  ".join([f"Head {head}: " * bool(head) + dataset.headline(), f"Pictures: {sizes}.", *dataset.remarks()]))
+    return dataset
 
 
 def _as_demo(options: TrainOptions, minutes: float) -> TrainOptions:
@@ -143,13 +125,10 @@ def _as_demo(options: TrainOptions, minutes: float) -> TrainOptions:
     return options.changed(minutes=None if options.epochs else options.minutes or minutes, weights=weights)
 
 
-def _set_bit_depth(model: Model, trained: list[str], datasets: list[DataSet[Any]]) -> None:
-    """Other heads must go on seeing what they saw."""
-    if not (model.bit_depth and model.heads.keys() - trained):
-        model.bit_depth = max(dataset.bit_depth or 0 for dataset in datasets) or model.bit_depth
-
-
-def _finish(model: Model, scored: Callable[[], Outcome], history: list[Row], run: Run) -> TrainingResult:
+def _finish(
+    model: Model, evaluator: Evaluator, candidates: dict[str, Model], history: list[Row], run: Run
+) -> TrainingResult:
+    scored = evaluator.select(model, candidates)
     path = run.save_model(model_bytes(model))
     outcome = scored()
     for file, content in outcome.files.items():

@@ -36,9 +36,8 @@ class Targets(ABC):
 
     def losses(self, model: Model, batch: Any) -> dict[str, Tensor]:
         pixels, wanted = batch
-        return self.head_losses(
-            model, model.backbone(pixels, model.head(self.head).last_stride), pixels.shape[1], wanted
-        )
+        maps = model.backbone(pixels, model.head(self.head).last_stride)
+        return self.head_losses(model, maps, pixels.shape[1], wanted)
 
 
 @dataclass
@@ -47,11 +46,11 @@ class Outcome:
     metrics: dict[str, Any]
     remarks: list[str]
     """What chose the weights, and what else to know before trusting the scores."""
-    sections: list[Section]
-    notes: list[str]
+    sections: list[Section] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     """What was wrong with the data."""
-    files: dict[Path, bytes]
-    curve_ends: Row
+    files: dict[Path, bytes] = field(default_factory=dict)
+    curve_ends: Row = field(default_factory=dict)
 
 
 class Evaluator(ABC):

@@ -124,7 +124,7 @@ class Run:
         self._record.saved.append(hashlib.sha256(content).hexdigest())
         write_atomically(self.folder / RECORD, msgspec.json.encode(self._record))
         write_atomically(path, content)
-        if _digest(self.folder / MODEL) in set(self._record.replaces) - set(self._record.saved):
+        if _digest(self.folder / MODEL) in self._record.replaces and path.resolve() != (self.folder / MODEL).resolve():
             (self.folder / MODEL).unlink(missing_ok=True)  # it would lie beside scores that are not its own
         return path
 

@@ -43,8 +43,10 @@ class Start:
         return hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in tensors)).hexdigest()
 
 
-def start_from(options: TrainOptions, init: Model | None, trained: Sequence[str], size: tuple[str, int]) -> Start:
-    """Protects all heads but `trained`. `size` is the default backbone and resolution."""
+def start_from(
+    options: TrainOptions, init: Model | None, trained: Sequence[str], size: tuple[str, int], bits: int
+) -> Start:
+    """Protects all heads but `trained`. `size` is the default backbone and resolution, `bits` the data's depth."""
     if init:
         say(f"Backbone: {init.backbone.spec}, from {options.init}.")
         start = Start(init, "pretrained")
@@ -61,6 +63,7 @@ def start_from(options: TrainOptions, init: Model | None, trained: Sequence[str]
         raise UserError("--freeze-backbone needs a backbone that has learnt something. Add --init or --weights.")
     for head in others.values():
         head.requires_grad_(False)
+    model.bit_depth = (others and model.bit_depth) or bits or model.bit_depth
     model.resolution, model.demo = options.resolution or model.resolution, options.is_demo
     return replace(start, frozen=options.freeze_backbone or bool(others))
 

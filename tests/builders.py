@@ -24,7 +24,7 @@ def picture(path, size=(100, 80), **save):
     """A picture that looks like no other."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    random = np.random.default_rng(zlib.crc32("/".join(path.parts[-3:]).encode()))
+    random = np.random.default_rng(zlib.crc32("/".join(path.parts[-3:]).encode(errors="surrogateescape")))
     Image.fromarray(random.integers(0, 256, (6, 6, 3), np.uint8)).resize(size).save(path, **save)
     return path
 
@@ -54,6 +54,26 @@ def coco(folder, boxes, categories=None, size=(100, 80), name="_annotations.coco
             annotations.append(row | {"area": abs(box[2] * box[3]), "iscrowd": 0} | (extra[0] if extra else {}))
     listed = [{"id": number, "name": label} for number, label in (categories or {1: "cat"}).items()]
     return text(Path(folder) / name, json.dumps({"images": images, "annotations": annotations, "categories": listed}))
+
+
+def coloured_blocks(root):
+    """A set that any sound detector learns: a red or a blue block in each half of a picture."""
+    random = np.random.default_rng(0)
+    for split, count in (("train", 96), ("val", 48)):
+        boxes = {
+            f"{n}.png": [
+                (int(random.integers(1, 3)), (random.integers([left, 0, 26, 30], [left + 10, 45, 38, 50])).tolist())
+                for left in (0, 48)
+            ]
+            for n in range(count)
+        }
+        coco(root / split, boxes, {1: "red", 2: "blue"}, (96, 96))
+        for name, own in boxes.items():
+            pixels = random.integers(20, 90, (96, 96, 3), np.uint8)
+            for label, (left, top, width, height) in own:
+                pixels[top : top + height, left : left + width] = (230, 40, 40) if label == 1 else (60, 90, 240)
+            Image.fromarray(pixels).save(root / split / name)
+    return root
 
 
 def voc(path, objects, size=(100, 80), filename="stale.jpg"):

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from builders import SMALL, text
+from builders import SMALL, coloured_blocks, text
 from hypothesis import settings
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -49,6 +49,11 @@ def trained(shapes, tmp_path_factory):
     )
 
 
+@pytest.fixture(scope="session")
+def blocks(tmp_path_factory):
+    return coloured_blocks(tmp_path_factory.mktemp("blocks"))
+
+
 def labelled_set(name, writer):
     @pytest.fixture(scope="session", name=name)
     def fixture(tmp_path_factory):
@@ -67,7 +72,7 @@ def trained_on(name, command, data, **options):
         import mobilenets
 
         places = {"data": request.getfixturevalue(data), "out": tmp_path_factory.mktemp(name)}
-        return getattr(mobilenets, command)(**places, **SMALL, **options)
+        return getattr(mobilenets, command)(**places, **SMALL | options)
 
     return fixture
 
@@ -77,6 +82,7 @@ places = labelled_set("places", "write_place_demo")
 looks = labelled_set("looks", "write_attribute_demo")
 classifier = trained_on("classifier", "classify", "kinds", epochs=10)
 geolocator = trained_on("geolocator", "geolocate", "places", epochs=10)
+block_finder = trained_on("block_finder", "detect", "blocks", epochs=30, resolution=64)
 attributer = trained_on("attributer", "attributes", "looks", epochs=12)
 
 

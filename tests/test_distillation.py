@@ -1,6 +1,7 @@
 """`distill`, with every kind of teacher."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -10,11 +11,13 @@ import safetensors.torch
 import timm
 import torch
 import torchvision
-from builders import TINY, Trap, picture, text, tiny_detr
+from builders import SMALL, TINY, Trap, picture, text, tiny_detr
+from PIL import Image
 from torch import nn
 
 import mobilenets
 from mobilenets import UserError
+from mobilenets.configuring import build_options
 from mobilenets.options import TeacherOptions
 from mobilenets.tasks.distillation.targets import TeacherTargets
 from mobilenets.tasks.embeddings.scoring import verification
@@ -53,15 +56,76 @@ def module():
     ("teacher", "data", "metric"),
     [("classifier", "kinds", "top1"), ("geolocator", "places", "within_200km"), ("attributer", "looks", "mean_AP")],
 )
-def test_a_student_learns_and_is_an_ordinary_model(request, trained, teacher, data, metric):
+def test_a_student_learns_from_scratch_and_is_an_ordinary_model(request, teacher, data, metric):
     teacher, data = request.getfixturevalue(teacher), request.getfixturevalue(data)
-    result = mobilenets.distill(teacher=teacher.model, data=data, epochs=1, init=trained.model, head="student")
+    result = mobilenets.distill(teacher=teacher.model, data=data, epochs=12, head="student", **SMALL)
     scores = result.metrics
-    assert scores[metric] > scores["baseline"][metric] + 0.15 and scores["teacher"][metric] == teacher.metrics[metric]
+    assert scores[metric] > scores["baseline"][metric] + 0.25 and (result.folder / "state.pt").exists()
+    assert scores["teacher"][metric] == teacher.metrics[metric]
     assert all(
         scores[side][key] > 0 for side in ("student", "teacher") for key in ("mult_adds", "parameters", "latency_ms")
     )
     assert mobilenets.evaluate(result.model, data=data, head="student")[metric] == scores[metric]
+
+
+def test_a_detectors_student_learns_without_labels(block_finder, blocks):
+    pictures = shutil.copytree(blocks / "train", "plain", ignore=shutil.ignore_patterns("*.json"))
+    result = mobilenets.distill(teacher=block_finder.model, data=pictures, **SMALL | {"resolution": 64, "epochs": 30})
+    assert mobilenets.evaluate(result.model, data=blocks)["AP50"] > 0.9 and result.metrics["agreement"] > 0.8
+
+
+def test_an_embeddings_student_learns_what_its_teacher_tells_apart(kinds):
+    class Hue(nn.Module):
+        def forward(self, pixels):
+            bright = (pixels - 0.5).relu().mean((2, 3))
+            return bright - bright.mean(1, keepdim=True)
+
+    torch.onnx.export(Hue().eval(), (torch.zeros(1, 3, 32, 32),), "hue.onnx", external_data=False, verbose=False)
+    options = {"teacher_output": "embedding", "teacher_norm": "0..1", "colour": False} | SMALL
+    short, long = (
+        mobilenets.distill(teacher="hue.onnx", data=kinds, **options | own).metrics
+        for own in ({"epochs": 1, "lr": 1e-9}, {"epochs": 10})
+    )
+    assert short["agreement"] < 0.4 and long["agreement"] > 0.85
+
+
+def test_where_the_teacher_has_time_for_one_view_the_student_still_sees_crops(classifier, kinds, monkeypatch):
+    asked, shown, complete = [], [], TeacherTargets.complete
+    monkeypatch.setattr(
+        TeacherTargets,
+        "complete",
+        lambda self, batch: shown.extend(batch[0]) or asked.extend(batch[3]) or complete(self, batch),
+    )
+    monkeypatch.setattr("mobilenets.tasks.distillation.view_student.median_ms", lambda *_, **__: 1e6)
+    mobilenets.distill(teacher=classifier.model, data=unlabelled(kinds / "val"), minutes=0.03, colour=False, **TINY)
+    assert len(asked) <= 48 < len({pixels.numpy().tobytes() for pixels in shown}) > 0.95 * len(shown)
+
+
+def test_workers_make_the_same_student_and_leave_the_teacher_to_the_main_process(classifier, kinds, monkeypatch):
+    options = {"teacher": classifier.model, "data": kinds, "epochs": 2, "views": 2} | TINY
+    alone, ask, owner = mobilenets.distill(**options), TeacherTargets.ask, os.getpid()
+    monkeypatch.setattr(TeacherTargets, "ask", lambda *given: ask(*given) if os.getpid() == owner else None)
+    monkeypatch.setattr("mobilenets.engine.loop.worker_count", lambda _: 2)
+    ahead = mobilenets.distill(**options)
+    torch.testing.assert_close(*(torch.load(run.model)["tensors"] for run in (alone, ahead)), rtol=0, atol=0)
+
+
+def test_unlabelled_pictures_are_the_teachers_unless_skipped(classifier, kinds, capsys):
+    shutil.copytree(kinds, "set")
+    for number in range(5):
+        picture(f"set/unlabelled/{number}.jpg")
+    for unlabelled, count in (("auto", 197), ("skip", 192)):
+        mobilenets.distill(teacher=classifier.model, data="set", unlabelled=unlabelled, epochs=1, **TINY)
+        assert f"on {count} pictures" in capsys.readouterr().err
+
+
+def test_flags_that_do_nothing_for_this_teacher_are_named(trained, attributer, shapes, looks, capsys):
+    mobilenets.distill(teacher=trained.model, data=shapes, temperature=4, views=3, epochs=1, **TINY)
+    assert "--temperature, --views do nothing here" in capsys.readouterr().err
+    mobilenets.distill(teacher=attributer.model, data=looks, temperature=4, views=3, epochs=1, **TINY)
+    assert "--temperature does nothing here" in capsys.readouterr().err
+    with pytest.raises(UserError, match="--pairs-data is not for this teacher"):
+        mobilenets.distill(teacher=trained.model, data=shapes, pairs_data=shapes)
 
 
 def test_labels_only_score(attributer, looks):
@@ -99,12 +163,7 @@ def test_without_labels_there_is_agreement_and_chosen_classes(cli, classifier, k
         1,
     )
     scores = json.loads(Path("runs/distill/metrics.json").read_text())
-    assert (
-        status == 0
-        and "Agreement with the teacher" in output
-        and scores["top1"] is None
-        and 0 <= scores["agreement"] <= 1
-    )
+    assert status == 0 and f"held-out pictures: {scores['agreement']:.3f}" in output and scores["top1"] is None
     assert mobilenets.load("runs/distill/model.pt").description.heads["classify"].classes == ["circle", "star"]
 
 
@@ -219,10 +278,31 @@ def test_a_hub_folder_describes_itself():
     assert open_teacher(TeacherOptions(teacher="hub"), open_model).head.wordnet_ids["tench"] == "n01440764"
 
 
-def test_a_transformers_detector_labels_by_its_own_names():
+def test_a_transformers_classifier_sees_pictures_as_its_own_processor_gives_them():
+    transformers = pytest.importorskip("transformers")
+    torch.manual_seed(0)
+    model = transformers.ResNetForImageClassification(
+        transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], num_labels=3)
+    )
+    model.classifier[1].weight.data.mul_(20)
+    # It crops the middle, puts blue first and does not normalise.
+    processor = transformers.MobileViTImageProcessor(size={"shortest_edge": 64}, crop_size={"height": 48, "width": 48})
+    for part in (model.eval(), processor):
+        part.save_pretrained("hub")
+    photo = Image.radial_gradient("L").resize((120, 70))
+    Image.merge("RGB", [photo, photo.point(lambda value: value // 4), Image.new("L", photo.size, 200)]).save("a.png")
+    teacher = open_teacher(TeacherOptions(teacher="hub"), open_model)
+    wanted = model(**processor(Image.open("a.png"), return_tensors="pt")).logits.softmax(1)[0].detach()
+    np.testing.assert_allclose(teacher.network.run_one("a.png")[teacher.name][0], wanted, atol=1e-4)
+    wanted = model(**processor(list(PIXELS), return_tensors="pt")).logits.softmax(1).detach()
+    np.testing.assert_allclose(answers("hub"), wanted, atol=1e-4)
+
+
+def test_a_transformers_detector_labels_by_its_own_names(capsys):
     pytest.importorskip("transformers")
     tiny_detr("detr", ["N/A", "cat", "dog"])
-    teacher = open_teacher(TeacherOptions(teacher="detr"), open_model)
+    teacher = open_teacher(build_options(TeacherOptions, {"teacher": "detr", "teacher_size": 64}), open_model)
+    assert "--teacher-size does nothing here" in capsys.readouterr().err
     boxes = teacher.network.run_one(picture("a.jpg", (300, 100)))[teacher.name]
     assert teacher.head.classes == ["cat", "dog"] and set(boxes.labels) == {1}
     np.testing.assert_allclose((boxes.corners[:, :2] + boxes.corners[:, 2:]).mean(0) / 2, [150, 50], rtol=0.2)

@@ -4,13 +4,16 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 import safetensors.torch
 import timm
 import torch
-from builders import ROOT, coco, picture, text, tiny_detr, video
+from builders import ROOT, SMALL, coco, flags, picture, text, tiny_detr, video
 
 import mobilenets
 from mobilenets.datasets.demo import singles as demo
@@ -102,6 +105,48 @@ def test_a_pages_commands_run_in_their_order(page, cli, trained, shapes):
 def test_the_python_example_runs(capsys):
     exec(blocks(ROOT / "docs/python-api.md", "python")[0].replace("minutes=5", "epochs=1, resolution=32"), {})
     assert "model.pt" in capsys.readouterr().out and mobilenets.load("runs/detect/model.onnx")
+
+
+USING_A_NEW_TASK = f"""
+import json, runpy
+runpy.run_path("source/run.py")["load_package"]()
+import mobilenets
+from mobilenets.cli.main import main
+
+small, flags = {SMALL!r}, {list(map(str, flags(**SMALL)))!r}
+assert main(["measure", "--data", "sizes", "--epochs", "25", *flags]) == 0
+model, picture = "runs/measure/model.pt", "sizes/pictures/val0000.jpg"
+exported = mobilenets.export(model, int8=True, data="sizes")
+results = {{
+    "scores": [mobilenets.evaluate(file, data="sizes")["r2"] for file in (model, exported["file"])],
+    "line": next(mobilenets.predict(exported["file"], picture, draw="drawn")).as_dict(),
+    "student": mobilenets.distill(teacher=model, data="sizes", epochs=25, **small).metrics["r2"],
+    "joint": mobilenets.multitask("both.toml", epochs=12, **small).metrics["heads"]["size"]["r2"],
+}}
+print(json.dumps(results))
+"""
+
+
+def test_the_new_task_of_the_architecture_page_works_everywhere(looks, kinds):
+    source, line = blocks(ROOT / "docs/architecture.md", "python")
+    shutil.copytree(ROOT, "source", ignore=shutil.ignore_patterns(".*", "runs", "tests", "build", "__pycache__"))
+    text("source/tasks/measure.py", source)
+    registry = Path("source/tasks/registry.py")
+    registry.write_text(registry.read_text().replace("TASKS = {\n", "TASKS = {\n" + line))
+    shutil.copytree(looks, "sizes")
+    table = Path("sizes/attributes.csv")
+    table.write_text(table.read_text().replace("reddish", "value"))
+    text(
+        "both.toml", f"heads.size = {{task='measure', data='sizes'}}\nheads.kind = {{task='classify', data='{kinds}'}}"
+    )
+    done = subprocess.run([sys.executable, "-c", USING_A_NEW_TASK], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    results = json.loads(done.stdout.splitlines()[-1])
+    assert min(*results["scores"], results["student"], results["joint"]) > 0.5, results
+    assert results["line"]["numbers"]["measure"] == pytest.approx(
+        int(table.read_text().split("val0000")[1].split(",")[6][0]), abs=0.45
+    )
+    assert "the mean" in done.stdout and Path("drawn/val0000.jpg").exists()
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/benchmarks.md"], ids=lambda page: page.stem)

@@ -1,8 +1,11 @@
 """`export`: each format in its own runtime, INT8, and what is never written."""
 
 import json
+import os
 import re
 import shutil
+import sys
+import threading
 import zipfile
 from pathlib import Path
 
@@ -16,7 +19,10 @@ from PIL import Image
 import mobilenets
 from mobilenets import UserError
 from mobilenets.export.equalising import equalised
+from mobilenets.export.graph import quietly
 from mobilenets.export.onnx_file import OnnxConverter
+from mobilenets.inference.outputs import Detections
+from mobilenets.inference.overlaps import Boxes
 
 STORED = ROOT / "tests/stored/version-1"
 
@@ -76,12 +82,15 @@ def test_the_papers_detectors_export(framework):
     assert len(ours) == 5 and ours == pytest.approx(theirs, abs=1e-3)
 
 
-@pytest.mark.parametrize(("run", "data"), [("geolocator", "places"), ("attributer", "looks"), ("trained", "shapes")])
+@pytest.mark.parametrize(
+    ("run", "data"),
+    [("classifier", "kinds"), ("geolocator", "places"), ("attributer", "looks"), ("block_finder", "blocks")],
+)
 def test_int8_is_scored_on_held_out_pictures(request, run, data, odd_pictures):
     run, data = request.getfixturevalue(run), request.getfixturevalue(data)
-    result = mobilenets.export(run.model, out="small.onnx", int8=True, data=data, tolerance=0.1)
+    result = mobilenets.export(run.model, out="small.onnx", int8=True, data=data)
     (head,) = result["heads"].values()
-    assert head["split"] == "val" and head["trained"] == run.metrics[head["metric"]] and head["agreement"] > 0.7
+    assert head["split"] == "val" and head["trained"] == run.metrics[head["metric"]] and head["agreement"] > 0.9
     assert mobilenets.evaluate("small.onnx", data=data)[head["metric"]] == head["exported"]
     assert result["exported"]["bytes"] < 0.5 * result["trained"]["bytes"]
     graph = onnx.load("small.onnx").graph
@@ -124,9 +133,9 @@ def test_mobile_formats_run_in_their_own_runtime(format, suffix, package, every_
     mobilenets.export(model, format=format, out=f"float.{suffix}")
     assert_same_answers(model, f"float.{suffix}", odd_pictures)
     assert zipfile.ZipFile(f"float.{suffix}").read("detect_labels.txt") == b"circle\nsquare\ntriangle\nstar\n"
-    result = mobilenets.export(model, out=f"small.{suffix}", int8=True, data=data, tolerance=0.2)
+    result = mobilenets.export(model, out=f"small.{suffix}", int8=True, data=data)
     assert Path(f"small.{suffix}").stat().st_size < 0.7 * Path(f"float.{suffix}").stat().st_size
-    assert all(head["metric"] and head["agreement"] > 0.6 for head in result["heads"].values())
+    assert all(head["metric"] and head["agreement"] > 0.9 for head in result["heads"].values())
 
 
 def test_our_onnx_file_teaches_without_further_flags(onnx_detector, trained, shapes):
@@ -171,3 +180,45 @@ def test_a_sweeps_candidates_are_timed_elsewhere_and_decide_a_budget(cli, kinds,
 def test_a_budget_can_be_timed_on_this_machine(kinds):
     result = mobilenets.classify(data=kinds, budget_ms=5000, epochs=1, **TINY)
     assert "within its budget of 5000 ms" in mobilenets.export(result.model)["remarks"][0]
+
+
+def test_a_detector_that_finds_nothing_is_not_verified_by_that(trained, shapes, monkeypatch):
+    content = torch.load(trained.model)
+    content["heads"]["detect"]["settings"]["threshold"] = 1.0
+    for name, tensor in content["tensors"].items():
+        tensor -= 4 * ("scorers" in name and name.endswith("bias"))
+    torch.save(content, "mute.pt")
+    result = mobilenets.export("mute.pt", out="mute.onnx")
+    assert result["heads"]["detect"]["agreement"] is None and "faintest boxes" in result["remarks"][0]
+    with pytest.raises(UserError, match=r"finds nothing.*cannot be verified"):
+        mobilenets.export("mute.pt", int8=True, data=shapes)
+    monkeypatch.setattr(
+        "mobilenets.tasks.detection.head.DetectionHead.exported",
+        lambda _, own, side: (own[0][:, :, 0] / side / 2, own[1]),
+    )
+    with pytest.raises(UserError, match="nothing was written"):
+        mobilenets.export("mute.pt", out="wrong.onnx")
+
+
+def test_extra_boxes_drift_as_much_as_missing_ones():
+    two = Boxes(np.array([[0, 0, 9, 9.0], [20, 20, 29, 29]]), np.array([0.9, 0.9]), np.array([0, 0]))
+    one, drift = two.where(slice(1)), Detections().drift
+    assert drift([one], [two]) == drift([two], [one]) == pytest.approx(0.5) and drift([two], [two]) == 0
+
+
+def test_converting_in_a_thread_leaves_the_programs_output_alone(capfd):
+    inside, done = threading.Event(), threading.Event()
+
+    def convert():
+        with quietly():
+            inside.set()
+            done.wait()
+
+    (thread := threading.Thread(target=convert)).start()
+    inside.wait()
+    print("out")
+    print("err", file=sys.stderr)
+    os.write(2, b"raw\n")
+    done.set()
+    thread.join()
+    assert capfd.readouterr() == ("out\n", "err\nraw\n")

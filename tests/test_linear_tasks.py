@@ -1,8 +1,10 @@
 """`classify`, `geolocate` and `attributes` from end to end, on tiny models."""
 
 import json
+import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -165,3 +167,46 @@ def test_data_for_another_task_or_other_classes_is_refused(classifier, geolocato
     ):
         with pytest.raises(UserError, match=message):
             call()
+
+
+def test_init_names_the_classes_that_it_drops_and_stops_where_it_would_drop_all(classifier, kinds, capsys):
+    mobilenets.classify(data=kinds, init=classifier.model, rename="star=burst", freeze_backbone=True, lr=0.1, epochs=3)
+    notes = capsys.readouterr().err
+    assert "New classes: burst. Dropped: star." in notes and "--lr, --epochs do nothing here" in notes
+    options = {"data": kinds, "init": classifier.model, "rename": "star=a,circle=b,square=c,triangle=d", "epochs": 1}
+    with pytest.raises(UserError, match=r"knows none of these classes.*--head"):
+        mobilenets.classify(**options)
+    assert list(mobilenets.load(mobilenets.classify(**options, head="letters").model).description.heads) == [
+        "classify",
+        "letters",
+    ]
+
+
+def test_within_one_city_the_picture_still_decides(classifier, places):
+    rows = [line.split(",") for line in (places / "photos.csv").read_text().splitlines()[1:]]
+    table = "".join(
+        f"{places / file},{48.85 + float(lat) / 9000},{2.35 + abs(float(lon)) / 9000},{split}\n"
+        for file, lat, lon, split in rows
+    )
+    scores = mobilenets.geolocate(
+        data=text("paris.csv", f"file,lat,lon,split\n{table}"), init=classifier.model, epochs=1
+    ).metrics
+    assert "sizes alone" not in scores["chosen"] and scores["median_km"] < 0.3 * scores["baseline"]["median_km"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_long_latin_1_and_escaping_names_end_no_run_and_reach_no_terminal(cli):
+    root, latin = os.fsdecode(b"donn\xe9es"), os.fsdecode(b"caf\xe9")
+    for split in ("train", "val"):
+        for folder in (latin, "\x1b[2Jred"):
+            for name in ("猫" * 83, latin, "\x1b]0;title\x07"):
+                picture(f"{root}/{split}/{folder}/{name}.jpg")
+    for arguments in (
+        ["classify", "--data", root, "--out", "run", *flags(epochs=1, **TINY)],
+        ["predict", "run/model.pt", root, "--draw", "drawn"],
+        ["export", "run/model.pt"],
+        ["inspect", "--data", root],
+    ):
+        status, output, notes = cli(*arguments)
+        assert status == 0 and "\x1b" not in output + notes and "\x07" not in output + notes, notes
+    assert Path("run/report.html").exists() and len(list(Path("drawn").iterdir())) == 12

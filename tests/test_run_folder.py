@@ -139,3 +139,61 @@ def test_a_runs_config_repeats_it_from_anywhere(monkeypatch):
     monkeypatch.chdir("set")
     again = mobilenets.detect(config="../run/config.toml", out="../again", device="cpu")
     torch.testing.assert_close(torch.load(again.model)["tensors"], expected, rtol=0, atol=0)
+
+
+def test_a_finished_model_is_never_replaced_by_resuming(classifier, kinds):
+    shutil.copytree(kinds, "other")
+    next(Path("other/train/star").iterdir()).unlink()
+    frozen = mobilenets.classify(data=kinds, init=classifier.model, freeze_backbone=True, out="frozen").model
+    whole = mobilenets.detect(out="run", **SHORT).model
+    before = frozen.read_bytes(), whole.read_bytes()
+    with pytest.raises(UserError, match=r"data .* changed"):
+        mobilenets.classify(data="other", out="frozen", resume=True)
+    Path("run/state.pt").unlink()
+    for _ in range(2):  # the second time as format version 1 left it
+        with pytest.raises(UserError, match=r"has ended, and has no state\.pt"):
+            mobilenets.detect(out="run", resume=True)
+        Path("run/run.json").unlink(missing_ok=True)
+    assert (frozen.read_bytes(), whole.read_bytes()) == before
+    assert mobilenets.classify(out="frozen", resume=True).model == frozen
+
+
+def test_two_runs_with_one_save_both_keep_their_models(monkeypatch, capsys):
+    stopped_run(ctrl_c, KeyboardInterrupt, save="best.pt")
+    second = mobilenets.detect(out="second", save="best.pt", seed=1, **SHORT).model.read_bytes()
+    with pytest.raises(UserError, match="not this run's model"):
+        mobilenets.detect(out="run", resume=True)
+    assert mobilenets.detect(out="run", resume=True, save="first.pt").model.exists()
+    assert mobilenets.detect(out="second", resume=True).model.read_bytes() == second
+    losses = DetectionTargets.losses
+    monkeypatch.setattr(DetectionTargets, "losses", lambda *given: text("late.pt", "another run's") and losses(*given))
+    assert mobilenets.detect(out="third", save="late.pt", **SHORT).model == Path("third/model.pt")
+    assert Path("late.pt").read_text() == "another run's" and "so the model goes to" in capsys.readouterr().err
+
+
+def test_an_overwritten_runs_model_does_not_stay_beside_the_new_scores():
+    mobilenets.detect(out="run", **SHORT)
+    with pytest.raises(UserError, match="is an input"):
+        mobilenets.detect(out="run", overwrite=True, save="other.pt", init="run/model.pt", data="set")
+    mobilenets.detect(out="run", overwrite=True, save="other.pt", **SHORT)
+    assert Path("other.pt").exists() and not Path("run/model.pt").exists()
+
+
+def test_a_run_folder_hides_no_class(kinds):
+    shutil.copytree(kinds, "kinds")
+    before = mobilenets.inspect(data="kinds")
+    with pytest.raises(UserError, match="holds the data's own pictures"):
+        mobilenets.classify(data="kinds", out="kinds/train/star", **TINY)
+    run = mobilenets.classify(data="kinds", out="kinds/train/star/run", epochs=1, **TINY).folder
+    shutil.copytree(run, "kinds/train/circle", dirs_exist_ok=True)  # as an earlier release allowed
+    assert mobilenets.inspect(data="kinds") == before
+
+
+def test_training_leaves_the_callers_torch_as_it_was():
+    state = torch.manual_seed(7).get_state()
+    with torch.inference_mode():
+        first = mobilenets.detect(**SHORT)
+    with torch.no_grad():
+        second = mobilenets.detect(**SHORT)
+        assert not torch.is_grad_enabled() and torch.equal(torch.get_rng_state(), state)
+    torch.testing.assert_close(*(torch.load(run.model)["tensors"] for run in (first, second)), rtol=0, atol=0)

@@ -122,3 +122,15 @@ def test_results_are_written_in_the_frame_and_ids_of_the_labels():
     coco("set", {"a.jpg": [(17, [10, 20, 30, 40])]}, {17: "cat"})
     written = json.loads(findings([[20, 10, 60, 40, 0.5]]).results_file())
     assert written == [{"image_id": 0, "category_id": 17, "bbox": [10, 20, 30, 40], "score": 0.5}]
+
+
+def test_pictures_of_one_name_in_two_folders_get_two_ids():
+    for folder in ("day", "night"):
+        picture(f"set/images/{folder}/a.jpg")
+        text(f"set/labels/{folder}/a.txt", "0 0.5 0.5 0.2 0.2")
+    found = findings([[0, 0, 9, 9, 0.5]])
+    found.examples, found.answers = (
+        found.dataset.with_split("all", list(found.dataset.splits)).splits["all"],
+        found.answers * 2,
+    )
+    assert sorted(row["image_id"] for row in json.loads(found.results_file())) == ["images/day/a", "images/night/a"]

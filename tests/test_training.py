@@ -32,13 +32,12 @@ def test_the_default_detector_learns_and_leaves_a_whole_run_folder(trained):
 
 
 @pytest.mark.parametrize(
-    ("framework", "least", "options"),
-    [("ssd300", 0.15, {"epochs": 40}), ("frcnn300", 0.05, {"epochs": 6, "proposals": 20})],
+    ("framework", "options"), [("ssd300", {"epochs": 20}), ("frcnn300", {"epochs": 8, "proposals": 20})]
 )
-def test_the_papers_detectors_learn(framework, least, options, shapes, trained):
-    result = mobilenets.detect(data=shapes, framework=framework, init=trained.model, resolution=128, **options)
-    assert result.metrics["AP50"] > max(least, 3 * result.metrics["baseline"]["AP50"])
-    assert mobilenets.evaluate(result.model, data=shapes)["AP"] == pytest.approx(result.metrics["AP"], abs=1e-3)
+def test_the_papers_detectors_learn(framework, options, blocks, block_finder):
+    result = mobilenets.detect(data=blocks, framework=framework, init=block_finder.model, resolution=128, **options)
+    assert result.metrics["AP50"] > 0.75
+    assert mobilenets.evaluate(result.model, data=blocks)["AP"] == pytest.approx(result.metrics["AP"], abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +54,8 @@ def test_a_set_smaller_than_a_batch_with_empty_pictures_trains(options):
     for number in (0, 1):
         text(f"set/train/labels/{number}.txt", "")
     result = mobilenets.detect(data="set", **TINY | {"epochs": 1} | options)
-    assert 0 <= result.metrics["AP"] <= 1 and result.model == Path("runs/detect/model.pt")
+    losses = [float(row["loss"]) for row in csv.DictReader((result.folder / "history.csv").read_text().splitlines())]
+    assert min(losses) > 0 and result.metrics["pictures"] == 1 and result.model == Path("runs/detect/model.pt")
     assert all(tensor.isfinite().all() for tensor in torch.load(result.model)["tensors"].values())
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from builders import Trap, exif, picture, text, yolo
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import mobilenets
 from mobilenets import UserError
@@ -105,3 +105,46 @@ def test_bad_model_files_are_refused_and_run_no_code(trained):
         with pytest.raises(UserError, match=message):
             mobilenets.load(name)
     assert not Path("sprung").exists()
+
+
+def test_a_model_or_an_export_with_a_few_bytes_zeroed_is_refused(trained, onnx_detector):
+    for file in (trained.model, onnx_detector):
+        for share in (0.3, 0.6):
+            content = bytearray(file.read_bytes())
+            content[(start := int(share * len(content))) : start + 64] = bytes(64)
+            Path(file.name).write_bytes(content)
+            with pytest.raises(UserError, match="damaged"):
+                mobilenets.load(file.name)
+
+
+@pytest.mark.parametrize(("value", "message"), [(float("nan"), "not finite"), (3e38, "not numbers")])
+def test_a_model_that_puts_out_nan_gets_no_score(classifier, kinds, value, message):
+    content = torch.load(classifier.model)
+    content["tensors"]["head_modules._classify.linear.weight"].fill_(value)
+    torch.save(content, "broken.pt")
+    with pytest.raises(UserError, match=message):
+        mobilenets.evaluate("broken.pt", data=kinds)
+
+
+@pytest.mark.parametrize("kind", ["trained", "onnx_detector"])
+def test_stream_takes_a_source_that_reuses_its_buffer(request, kind, shapes):
+    model = mobilenets.load(getattr(file := request.getfixturevalue(kind), "model", file))
+    frames = [Image.open(path) for path in sorted(shapes.glob("val/*.jpg"))[:10]]
+    frames[0].save("frames.tiff", save_all=True, append_images=frames[1:])
+
+    def camera(buffer=np.array(frames[0])):  # noqa: B008
+        for frame in frames:
+            buffer[:] = frame
+            yield buffer
+
+    expected = model(list(map(np.array, frames)))
+    assert (
+        list(model.stream(camera()))
+        == list(model.stream(ImageSequence.Iterator(Image.open("frames.tiff"))))
+        == expected
+    )
+
+
+def test_numpys_numbers_are_numbers(trained):
+    assert mobilenets.load(trained.model, threshold=np.float32(0), top=np.int64(3))(picture("a.jpg")).detections
+    assert mobilenets.profile(width=np.float64(0.25), resolution=np.int32(32))["resolution"] == 32

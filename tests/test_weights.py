@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import shutil
 import socket
 import subprocess
 
@@ -14,6 +15,7 @@ from safetensors.torch import load_file, save_file
 
 from mobilenets import UserError
 from mobilenets.backbone.checkpoints import DownloadError, read_checkpoint
+from mobilenets.backbone.classifier import published_classifier
 from mobilenets.backbone.pretrained import published_weights, starting_backbone
 
 
@@ -135,3 +137,21 @@ def test_a_failed_download_stops_the_run_with_flags_that_work(shapes, tmp_path):
     assert "google/mobilenet_v1_1.0_224" in done.stderr and "--weights none" in done.stderr
     assert "Traceback" not in done.stderr and "Retrying" not in done.stderr
     assert not (tmp_path / "runs" / "detect").exists()
+
+
+def test_weights_that_timm_cached_without_settings_keep_their_normalisation(tmp_path):
+    name = "mobilenetv4_conv_small.e3600_r256_in1k"
+    (folder := tmp_path / f"models--timm--{name}/snapshots/0").mkdir(parents=True)
+    save_file(timm.create_model(name).state_dict(), folder / "model.safetensors")
+    shutil.copy(folder / "model.safetensors", "bare.safetensors")
+    for backbone, weights in ((None, str(folder)), (name, "bare.safetensors")):
+        assert starting_backbone(backbone, None, weights, default="v2").backbone.spec.mean == (0.5, 0.5, 0.5)
+
+
+def test_v1_with_a_layer_on_top_is_not_taken_for_plain_v1(tmp_path):
+    random_timm_model("mobilenetv1_100h", tmp_path)
+    backbone, _, checkpoint = starting_backbone(None, None, str(tmp_path), default="v1")
+    assert (
+        backbone.spec.name == "mobilenetv1_100h"
+        and "conv_head.weight" in published_classifier(backbone, checkpoint).top
+    )

@@ -54,7 +54,8 @@ def _unnamed(folder: Folder, table: Table) -> list[int]:
 
 def _one_hot(folder: Folder, table: Table, no: int) -> list[int]:
     columns = [column for column in other_columns(folder, table) if table.header[column]]
-    columns = [column for column in columns if np.isin(answers_in(table.sample[:, column]), (YES, no)).all()]
+    sample = table.sample[table.sample[:, columns].astype(bool).any(1) | (no == UNKNOWN)]  # a footer has no answers
+    columns = [column for column in columns if np.isin(answers_in(sample[:, column]), (YES, no)).all()]
     ones = sum((answers_in(table.cells[:, column]) == YES).astype(int) for column in columns)
     return columns if len(columns) > 1 and np.max(ones) == 1 and np.mean(ones) > 0.5 else []
 

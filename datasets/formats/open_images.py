@@ -11,7 +11,7 @@ from ..names import class_name
 from ..notes import Notes
 from ..tables import Table, separators_of
 
-CODE = re.compile(r"/[mg]/\w+")
+CODE = re.compile(r"/[mg]/\w+", re.IGNORECASE)
 
 
 def is_open_images(table: Table) -> bool:
@@ -29,7 +29,8 @@ def named_and_downloaded(
             lines = read_text(path).splitlines()
             for separator in separators_of([line for line in lines if CODE.search(line)])[:1]:
                 rows = csv.reader(lines, delimiter=separator)
-                names |= {row[0].strip(): class_name(row[1]) for row in rows if len(row) > 1}
+                pairs = (sorted(map(class_name, row[:2]), key=lambda cell: not CODE.fullmatch(cell)) for row in rows)
+                names |= {pair[0].lower(): pair[1] for pair in pairs if len(pair) > 1}
                 sources.append(path)
     there = {annotation.file: Path(annotation.file).is_file() for annotation in annotations}
     notes.add_each("Listed pictures that were not downloaded, passed over", (file for file in there if not there[file]))

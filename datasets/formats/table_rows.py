@@ -100,8 +100,10 @@ def split_column(folder: Folder, table: Table) -> int | None:
             return column
     for column, cells in enumerate(table.sample.T):
         splits = [split_of_value(cell) for cell in cells if cell.lower() not in ANY_SPLIT]
-        telling = not table.header[column] or len(set(splits) - {None}) > 1
-        if column != table.file_column and 2 * splits.count(None) < len(splits) and telling:
+        mostly, words = 2 * splits.count(None) < len(splits), len(set(splits) - {None})
+        # Model Maker's splits come before the file, and have no header.
+        telling = mostly and words > 1 if table.header[column] else mostly or (words and column < table.file_column)
+        if column != table.file_column and telling:
             return column
     return None
 

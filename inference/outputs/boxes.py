@@ -84,7 +84,7 @@ class Detections(Output):
                 ours = ours.where(np.flatnonzero(ours.scores >= best / 4)[:100])
                 fit = _fit(ours, theirs) * (1 - np.abs(ours.scores[:, None] - theirs.scores))
                 total += (1 - fit.max(1, initial=0)) @ ours.scores, ours.scores.sum()
-        return float((losses[:, 0] / losses[:, 1].clip(1e-9)).max())
+        return float((losses[:, 0] / losses[:, 1].clip(1e-30)).max())
 
 
 def _fit(first: Boxes, second: Boxes) -> np.ndarray:

@@ -12,64 +12,51 @@ from ...engine.history import Row
 from ...engine.model import Model
 from ...engine.plan import Evaluator, FirstFit, Outcome, Plan
 from ...inference.overlaps import Boxes
-from ...messages import UserError, say
-from ...options import DistillOptions
+from ...messages import UserError
+from ...options import FilePath
 from ...teachers.teacher import Teacher
 from ..evaluator import HeadEvaluator
-from ..goals import Planner, Reader
-from ..task import Task, class_places
+from ..task import class_places
 from ..trainer import Job
 from .comparison import compared
 from .labelling import as_labels, teacher_boxes, write_labels
-from .student_data import read_pictures, read_truth, unlabelled_rest
+from .student import Student
 
 
-def read_for_boxes(
-    teacher: Teacher, task: Task, reader: Reader, options: DistillOptions
-) -> tuple[DataSet[Any], Planner]:
-    truth = read_truth(teacher, task, reader)
-    if not truth or "val" not in truth.splits:
-        return reader.divided(read_pictures(reader)), partial(_plan, teacher, None, [])
-    truth = truth.with_classes(
-        [
-            name if place >= 0 else None
-            for name, place in zip(truth.classes, class_places(teacher.head, truth), strict=True)
-        ]
-    )
-    return truth, partial(_plan, teacher, truth, unlabelled_rest(truth, reader))
+class BoxStudent(Student):
+    def read(self, data: FilePath) -> DataSet[Any]:
+        if not (truth := self.read_truth(data)) or "val" not in truth.splits:
+            return self.divided(self.pictures(data))
+        places = zip(truth.classes, class_places(self.teacher.head, truth), strict=True)
+        self.truth = truth.with_classes([name if place >= 0 else None for name, place in places])
+        self.rest = self.left_out(truth, data)
+        return self.truth
 
+    def taught(self, job: Job) -> Plan:
+        job.options.note_unused(["temperature", "views"], "the teacher's boxes are the student's labels")
+        teacher, truth, began, names = self.teacher, self.truth, time.monotonic(), self.teacher.head.classes
+        files = {split: part.files.tolist() for split, part in job.dataset.splits.items()}
+        files = {"train": files.get("train", []) + self.rest, "val": files.get("val", [])}
+        answers = distributed.from_first(lambda: teacher_boxes(teacher, job, files["train"] + files["val"]))
+        untimed, least = time.monotonic() - began, job.options.teacher_threshold or teacher.head.threshold
+        labels = {file: boxes.where(boxes.scores >= least) for file, boxes in answers.items()}
+        own_ids = truth.class_ids if truth and set(names) <= truth.class_ids.keys() else {}
+        ids = {name: own_ids.get(name, number) for number, name in enumerate(names, start=1)}
+        rows = {file: as_labels(file, number, labels[file], ids) for number, file in enumerate(labels, start=1)}
+        files = {split: [file for file in part if file in rows] for split, part in files.items()}
+        splits: Any = {split: examples_of(part, objects(map(rows.get, part))) for split, part in files.items() if part}
+        dataset = replace(job.dataset, kind=job.task.labels, splits=splits, classes=names, class_ids=ids)
+        if "train" in splits and not dataset.class_counts("train").any():
+            raise UserError(f"The teacher finds nothing at score {least:g}. Lower --teacher-threshold.")
+        plan = job.task.trainer.plan(replace(job, dataset=dataset))
 
-def _plan(teacher: Teacher, truth: DataSet[Any] | None, rest: list[str], job: Job) -> Plan:
-    job.options.note_unused(["temperature", "views", "crop_to_box"], "the teacher's boxes are the student's labels")
-    if not truth:
-        say("No validation labels fit the teacher, so the student is scored against the teacher's.")
-        job.options.note_unused(["unlabelled"], "no labels are read")
-    files: dict[str, list[str]] = {
-        split: job.dataset.splits[split].files.tolist() if split in job.dataset.splits else []
-        for split in ("train", "val")
-    }
-    files["train"] += rest
-    began = time.monotonic()
-    answers = distributed.from_first(lambda: teacher_boxes(teacher, job, files["train"] + files["val"]))
-    untimed, least = time.monotonic() - began, job.options.teacher_threshold or teacher.head.threshold
-    labels, names = {file: boxes.where(boxes.scores >= least) for file, boxes in answers.items()}, teacher.head.classes
-    own_ids = truth.class_ids if truth and set(names) <= truth.class_ids.keys() else {}
-    ids = {name: own_ids.get(name, number) for number, name in enumerate(names, start=1)}
-    rows = {file: as_labels(file, number, boxes, ids) for number, (file, boxes) in enumerate(labels.items(), start=1)}
-    files = {split: readable for split, part in files.items() if (readable := [file for file in part if file in rows])}
-    splits = {split: examples_of(part, objects(map(rows.get, part))) for split, part in files.items()}
-    dataset = replace(job.dataset, kind=job.task.labels, splits=splits, classes=names, class_ids=ids)
-    if "train" in splits and not dataset.class_counts("train").any():
-        raise UserError(f"The teacher finds nothing at score {least:g}. Lower --teacher-threshold.")
-    plan = job.task.trainer.plan(replace(job, dataset=dataset))
+        def first_fit(own: Plan) -> FirstFit:
+            distributed.from_first(lambda: write_labels(job, dataset, answers, labels))
+            return plan.first_fit(own)
 
-    def first_fit(own: Plan) -> FirstFit:
-        distributed.from_first(lambda: write_labels(job, dataset, answers, labels))
-        return plan.first_fit(own)
-
-    assert isinstance(plan.evaluator, HeadEvaluator)
-    evaluator = BoxStudentEvaluator(plan.evaluator, teacher, truth, {"teacher": answers, "labels": labels})
-    return replace(plan, evaluator=evaluator, first_fit=first_fit, untimed_seconds=untimed)
+        assert isinstance(plan.evaluator, HeadEvaluator)
+        evaluator = BoxStudentEvaluator(plan.evaluator, teacher, truth, {"teacher": answers, "labels": labels})
+        return replace(plan, evaluator=evaluator, first_fit=first_fit, untimed_seconds=untimed)
 
 
 @dataclass
@@ -96,9 +83,7 @@ class BoxStudentEvaluator(Evaluator):
             scorer = HeadEvaluator(replace(job, dataset=truth))
             outcome = replace(scorer.outcome(model, [], scorer.score(model, "val")), curve_ends=outcome.curve_ends)
             for key, boxes in self.boxes.items():
-                answers = (
-                    (index, boxes[file]) for index, file in enumerate(truth.splits["val"].files) if file in boxes
-                )
+                answers = ((row, boxes[file]) for row, file in enumerate(truth.splits["val"].files) if file in boxes)
                 others[key] = job.task.judge(taught, truth, "val", answers).headline()
         outcome.remarks = [
             "The threshold was chosen on the teacher's labels for val. The weights were chosen on no split.",

@@ -1,51 +1,74 @@
-"""What a teacher puts out decides how its student learns."""
+"""What every student shares: its teacher, and data that may or may not have labels."""
 
 import hashlib
-from dataclasses import replace
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from ...datasets.dataset import DataSet
+from ...datasets.labels.none import UNLABELLED
+from ...datasets.likeness import unseen
+from ...datasets.notes import NoLabels
 from ...engine.plan import Plan
 from ...messages import UserError, say
-from ...options import DistillOptions, flag
-from ...teachers.opening import open_teacher
-from ..goals import Goal, Planner, Reader
-from ..models import open_model
-from ..registry import task_named
+from ...options import FilePath, flag
+from ...teachers.teacher import Teacher
+from ..goal import Goal
 from ..trainer import Job
-from .box_student import read_for_boxes
-from .view_student import read_for_views
 
 
-def student_goal(options: DistillOptions) -> Goal:
-    teacher = open_teacher(options, open_model)
-    teacher = teacher.limited(options.classes) if options.classes else teacher
-    about, head, task = teacher.network.description, teacher.head, task_named(teacher.head.task)
-    if options.is_demo and not about.demo:
-        raise UserError(
-            f"{options.teacher} knows real pictures, and the demo set would teach nothing. Add --data FOLDER."
-        )
-    fitting = {"pairs_data": bool(head.dimensions)} | dict.fromkeys(
-        ("framework", "teacher_threshold", "proposals"), head.has_boxes
-    )
-    if unfit := [flag(name) for name, fits in fitting.items() if getattr(options, name) and not fits]:
-        raise UserError(f"{unfit[0]} is not for this teacher, whose task is {task.name}.")
+@dataclass
+class Student(Goal):
+    teacher: Teacher
+    truth: DataSet[Any] | None = None
+    """Labels that fit the teacher. They only score."""
+    rest: list[str] = field(default_factory=list)
+    """The pictures that those labels leave out."""
+    unfit: ClassVar[tuple[str, ...]] = ()
+    """The flags of other kinds of teacher."""
 
-    def read(reader: Reader) -> tuple[DataSet[Any], Planner]:
-        dataset, planner = (read_for_boxes if head.has_boxes else read_for_views)(teacher, task, reader, options)
-
-        def plan(job: Job) -> Plan:
-            say(f"Teacher: {options.teacher}, to {task.name} at {about.resolution} px.")
-            if about.demo and not options.is_demo:
-                say(f"{options.teacher} was trained on the demo set, and knows only its shapes.")
-            options.note_unused(["face_crop"] * (not head.dimensions), "the teacher gives no embedding")
-            own, file = planner(job), Path(str(options.teacher))
-            return replace(
-                own,
-                fingerprint=own.fingerprint + (hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""),
+    def __post_init__(self) -> None:
+        options = self.options
+        if options.is_demo and not self.teacher.network.description.demo:
+            raise UserError(
+                f"{options.teacher} knows real pictures, and a demo would teach nothing. Add --data FOLDER."
             )
+        for name in (*self.unfit, *["pairs_data"] * (not self.teacher.head.dimensions)):
+            if getattr(options, name):
+                raise UserError(f"{flag(name)} is not for this teacher, whose task is {self.task.name}.")
 
-        return dataset, plan
+    def pictures(self, data: FilePath, face_crop: bool | None = None) -> DataSet[Any]:
+        return self.labels(data, UNLABELLED, face_crop=face_crop, crop_to_box=False)
 
-    return Goal(task, options, read)
+    def read_truth(self, data: FilePath) -> DataSet[Any] | None:
+        try:
+            unlabelled = "background" if self.options.unlabelled == "background" else "skip"
+            truth = self.labels(data, self.task.labels, face_crop=None, unlabelled=unlabelled)
+        except NoLabels:
+            return None
+        return self.divided(truth) if self.task.fits(self.teacher.head, truth) else None
+
+    def left_out(self, truth: DataSet[Any], data: FilePath) -> list[str]:
+        """In a half-labelled folder, the rest is what the teacher is for."""
+        pictures = None if self.options.unlabelled == "skip" else self.pictures(data).splits.get("train")
+        listed = {file for part in truth.splits.values() for file in part.files}
+        rest = [file for file in (pictures.files if pictures else ()) if file not in listed]
+        return unseen(rest, [file for split, part in truth.splits.items() if split != "train" for file in part.files])
+
+    def plan(self, job: Job) -> Plan:
+        options, about, file = self.options, self.teacher.network.description, Path(self.options.teacher)
+        say(f"Teacher: {options.teacher}, to {self.task.name} at {about.resolution} px.")
+        if about.demo and not job.start.model.demo:
+            say(f"{options.teacher} was trained on the demo set, and knows only its shapes.")
+        if not self.truth:
+            say("No labels fit the teacher, so the student is scored against the teacher.")
+        if not self.truth or self.teacher.head.dimensions:
+            options.note_unused(["unlabelled", "crop_to_box"], "the data's labels are not read")
+        options.note_unused(["face_crop"] * (not self.teacher.head.dimensions), "the teacher gives no embedding")
+        plan, digest = self.taught(job), hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
+        return replace(plan, fingerprint=plan.fingerprint + digest)
+
+    @abstractmethod
+    def taught(self, job: Job) -> Plan:
+        """The task's plan, with the teacher's answers as its targets."""

@@ -13,7 +13,7 @@ from ...engine.recipe import Recipe
 from ...engine.starting import adapt_recipe
 from ...messages import UserError
 from ...options import MultitaskOptions, TrainOptions
-from ..goals import Goal
+from ..goal import Goal
 from ..registry import TASKS
 from ..trainer import Job
 from .config import read_heads
@@ -41,7 +41,7 @@ def head_options(options: MultitaskOptions) -> list[tuple[str, TrainOptions]]:
     ]
 
 
-def joint_size(options: TrainOptions, goals: Sequence[Goal]) -> tuple[str, int]:
+def joint_size(goals: Sequence[Goal], options: TrainOptions) -> tuple[str, int]:
     """The resolution is that of the head that needs the most."""
     resolution = max(goal.task.trainer.size(goal.options)[1] for goal in goals)
     return "v1" if options.recipe == "paper" else "v4-small", DEMO_RESOLUTION if options.is_demo else resolution
