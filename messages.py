@@ -18,7 +18,7 @@ def is_first_process() -> bool:
 
 def printable(text: object) -> str:
     """Names come from files, and a terminal would obey their control codes."""
-    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda code: repr(code[0])[1:-1], str(text))
+    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda code: repr(code[0])[1:-1], str(text))
 
 
 def say(text: str) -> None:

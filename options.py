@@ -140,9 +140,8 @@ class DataOptions(FaceCropOptions, BoxCropOptions, FolderOptions):
     @classmethod
     def of(cls, options: Options, **changes: Any) -> "DataOptions":
         """Those of them that a command has."""
-        return cls(
-            **{name: value for name, value in vars(options).items() if name in cls.__dataclass_fields__} | changes
-        )
+        own = {name: value for name, value in vars(options).items() if name in cls.__dataclass_fields__}
+        return cls(**own | changes)
 
 
 @dataclass(frozen=True, kw_only=True)

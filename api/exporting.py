@@ -30,10 +30,8 @@ from ..tasks.models import open_model
 from ..tasks.registry import task_named
 from .head_data import data_of_heads, labelled_sets, read_as_trained
 
-CONVERTERS: dict[ExportFormat, type[Converter]] = {
-    "onnx": OnnxConverter,
-    "litert": LiteRtConverter,
-    "executorch": ExecuTorchConverter,
+CONVERTERS: dict[str, type[Converter]] = {
+    own.format: own for own in (OnnxConverter, LiteRtConverter, ExecuTorchConverter)
 }
 COMPARED_PICTURES, SCORED_PICTURES = 300, 5000
 # Changed answers go both ways, so agreement falls several times faster than a score does.
@@ -66,9 +64,7 @@ def run_export(options: ExportOptions) -> dict[str, Any]:
     compared = Reference(trained, held_out).compare(exported)
     if silent := [name for name, part in compared.items() if part.agreement is None]:
         if options.int8 and options.tolerance < 1:
-            raise UserError(
-                f"{silent[0]} finds nothing in the held-out pictures, so INT8 cannot be verified. Give others."
-            )
+            raise UserError(f"{silent[0]} finds nothing in the held-out pictures, so INT8 cannot be verified on them.")
         # Without a threshold every picture gives boxes.
         pictures = {name: made_up_pictures() for name in silent}
         faint = Reference(TorchNetwork(model, 0), pictures).compare(ExportedNetwork(content, format, 0))
@@ -77,8 +73,7 @@ def run_export(options: ExportOptions) -> dict[str, Any]:
     if not options.int8:
         _check_float(compared, format)
     heads = {
-        name: _head_result(name, part, trained, exported, labelled.get(name), options)
-        for name, part in compared.items()
+        name: _verdict(name, own, trained, exported, labelled.get(name), options) for name, own in compared.items()
     }
     sides = {
         "trained": {"bytes": _size(model), "latency_ms": latency_ms(TorchNetwork(model))},
@@ -122,9 +117,7 @@ def _read(model: Description, options: ExportOptions) -> tuple[dict[str, DataSet
         if name not in labelled or labelled[name].pairs is not None:
             sets[name] = divide(name, read_as_trained(model.heads[name], path, UNLABELLED, own))
         if options.int8 and not {"train", "val"} <= sets[name].splits.keys():
-            raise UserError(
-                f"--int8 needs training pictures and held-out ones, and {path} has only {', '.join(sets[name].splits)}."
-            )
+            raise UserError(f"--int8 needs train and val pictures, and {path} has only {', '.join(sets[name].splits)}.")
     if options.int8 and (left_out := [name for name in model.heads if name not in sets]):
         raise UserError(f"{options.data} has no data for {', '.join(left_out)}. Add it, or choose --heads.")
     return labelled, sets
@@ -141,14 +134,11 @@ def _sample(dataset: DataSet, split: str, most: int) -> Sequence[Source]:
 def _check_float(compared: dict[str, Comparison], format: ExportFormat) -> None:
     for name, part in compared.items():
         if not part.drift <= FLOAT_DRIFT:
-            raise UserError(
-                f"In {RUNTIME_NAMES[format]}, the scores of {name} differ from the trained model's by "
-                f"{part.drift:.3f}, "
-                "so nothing was written. Try another --format."
-            )
+            gap = f"In {RUNTIME_NAMES[format]}, the scores of {name} are off by {part.drift:.3f}"
+            raise UserError(f"{gap}, so nothing was written. Try another --format.")
 
 
-def _head_result(
+def _verdict(
     name: str,
     compared: Comparison,
     trained: Network,
@@ -157,9 +147,8 @@ def _head_result(
     options: ExportOptions,
 ) -> dict[str, Any]:
     """Raises where the file loses too much."""
-    result = {"agreement": compared.agreement, "pictures": compared.pictures} | dict.fromkeys(
-        ("metric", "split", "trained", "exported")
-    )
+    result: dict[str, Any] = {"agreement": compared.agreement, "pictures": compared.pictures}
+    result |= dict.fromkeys(("metric", "split", "trained", "exported"))
     remedy = "Nothing was written. Raise --tolerance, or export without --int8."
     if dataset:
         task = task_named(trained.description.heads[name].task)
@@ -167,9 +156,7 @@ def _head_result(
         sample = dataset.with_split(split, [split], SCORED_PICTURES)
         before, after = (task.score(network, name, sample, split).headline()[metric] for network in (trained, exported))
         if before is not None and before - after > options.tolerance + 1e-9:
-            raise UserError(
-                f"{name}'s {metric} on {split} would fall from {figure(before)} to {figure(after)}. {remedy}"
-            )
+            raise UserError(f"{name}'s {metric} on {split} would fall from {before:.3f} to {after:.3f}. {remedy}")
         return result | {"metric": metric, "split": split, "trained": before, "exported": after}
     if options.int8 and 1 - (compared.agreement or 0) > DISAGREEMENT_PER_TOLERANCE * options.tolerance + 1e-9:
         raise UserError(f"{name} would agree with the trained model only to {figure(compared.agreement)}. {remedy}")

@@ -34,9 +34,8 @@ def read_as_trained(head: HeadDescription, data: FilePath, kind: LabelKind[Any],
     uncut = crop_to_box and not given.crop_to_box and not has_boxes(Folder(data, given))
     # A student of faces that were cut already needs LFW's cut too.
     face_crop = bool(head.dimensions) and (trained.crop != "none" if given.face_crop is None else given.face_crop)
-    dataset = read_labels(
-        data, kind, replace(given, crop_to_box=crop_to_box and not uncut, face_crop=face_crop or None)
-    )
+    crops = replace(given, crop_to_box=crop_to_box and not uncut, face_crop=face_crop or None)
+    dataset = read_labels(data, kind, crops)
     if uncut:
         dataset.notes.add("Sets without boxes, used whole, though the model was trained with --crop-to-box", data)
     if (
@@ -44,9 +43,7 @@ def read_as_trained(head: HeadDescription, data: FilePath, kind: LabelKind[Any],
         if given.rename
         else [name for name in dataset.classes if name in trained.renamed and name not in head.classes]
     ):
-        dataset.notes.add_each(
-            "Classes renamed as in training", (f"{name}={trained.renamed[name]}" for name in renamed)
-        )
+        dataset.notes.add_each("Classes renamed as in training", (f"{old}={trained.renamed[old]}" for old in renamed))
         dataset = dataset.with_classes([trained.renamed[name] if name in renamed else name for name in dataset.classes])
     return dataset
 
@@ -70,9 +67,7 @@ def labelled_sets(
         say(dataset.headline())
         tasks[name].check_classes(model.heads[name], dataset)
         if (dataset.bit_depth or 0) > (model.bit_depth or 16):
-            dataset.notes.add(
-                f"Sets with more than the model's {model.bit_depth} bits, whose brightest parts turn white", data
-            )
+            dataset.notes.add(f"Sets beyond the model's {model.bit_depth} bits, whose brightest parts turn white", data)
         sets[name] = divide(name, dataset)
         for remark in sets[name].remarks():
             say(f"  {remark}")

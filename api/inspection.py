@@ -25,9 +25,8 @@ MOST_DECODED, SIZES_SAMPLED = 20_000, 500
 def run_inspection(options: InspectOptions) -> dict[str, Any]:
     target = Path(options.save_labels) if options.save_labels else None
     check_outputs(filter(None, [target]), overwrite=options.overwrite, inputs=[data_path(options.data)])
-    dataset, objection = recognise(
-        options.data, task_named(options.task).labels if options.task else None, DataOptions.of(options)
-    )
+    kind = task_named(options.task).labels if options.task else None
+    dataset, objection = recognise(options.data, kind, DataOptions.of(options))
     if target:
         if objection:
             raise UserError(objection)

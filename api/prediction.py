@@ -41,9 +41,8 @@ def _predictions(predictor: Predictor, inputs: list[Path], drawings: list[Path |
             for file, target in zip(files, targets, strict=True):
                 yield from _video_predictions(predictor, file, target)
         elif targets[0]:
-            yield from in_order(
-                lambda pair: _drawn(*pair), zip(predictor.stream(files), targets, strict=True), DRAWN_AHEAD
-            )
+            pairs = zip(predictor.stream(files), targets, strict=True)
+            yield from in_order(lambda pair: _drawn(*pair), pairs, DRAWN_AHEAD)
         else:
             yield from predictor.stream(files)
 

@@ -93,21 +93,15 @@ class Predictor:
         for entry in self._options.on_boxes or ():
             if not classes:
                 raise UserError(f"--on-boxes needs a detector, which {self._options.model} is not.")
-            name = max(
-                (name for name in (*classes, EVERY_CLASS) if entry.startswith(f"{name}=")), key=len, default=None
-            )
+            fitting = (name for name in (*classes, EVERY_CLASS) if entry.startswith(f"{name}="))
+            name = max(fitting, key=len, default=None)
             if name is None:
-                raise UserError(
-                    f"--on-boxes takes CLASS=MODEL, not {entry}. The classes: {some_of(classes, 20)}, or * for all."
-                )
+                raise UserError(f"--on-boxes takes CLASS=MODEL, not {entry}. Classes: {some_of(classes, 20)}, or *.")
             path = entry[len(name) + 1 :]
             if path not in opened:
                 opened[path] = open_network(path, DeviceOptions(device=self._options.device), None, None)
-            networks = (
-                dict.fromkeys(classes, opened[path]) | networks
-                if name == EVERY_CLASS
-                else networks | {name: opened[path]}
-            )
+            second = opened[path]
+            networks = dict.fromkeys(classes, second) | networks if name == EVERY_CLASS else networks | {name: second}
         return networks
 
     def _nested(self, prediction: Prediction, source: Source) -> Prediction:
@@ -117,24 +111,19 @@ class Predictor:
         size = np.tile(size_of(source), 2)
         # Decoded just large enough to fill the second model's input from the smallest box.
         gain = max(self._on_boxes[box.label].description.resolution / max(1, _shorter_side(box)) for box in found)
-        picture = Image.fromarray(
-            np.asarray(read_picture(source, math.ceil(gain * size.min()), self.description.bit_depth)[0])
-        )  # no EXIF
+        decoded, _ = read_picture(source, math.ceil(gain * size.min()), self.description.bit_depth)
+        picture = Image.fromarray(np.asarray(decoded))  # no EXIF
         inside: dict[Detection, Prediction] = {}
         for network in dict.fromkeys(self._on_boxes.values()):
             own = [box for box in found if self._on_boxes[box.label] is network]
             regions = [Region(picture, tuple((box.box / size).tolist())) for box in own]
             for box, region, answers in zip(own, regions, network.run(regions), strict=True):
                 assert not isinstance(answers, PictureError)
-                inside[box] = prediction_of(
-                    None, network.description, _placed(network, answers, region, box), self._options.top
-                )
-        heads = {
-            name: [replace(box, inside=inside.get(box)) for box in part]
-            if self.description.heads[name].has_boxes
-            else part
-            for name, part in prediction.heads.items()
-        }
+                placed = _placed(network, answers, region, box)
+                inside[box] = prediction_of(None, network.description, placed, self._options.top)
+        heads = dict(prediction.heads)
+        for name in (name for name, head in self.description.heads.items() if head.has_boxes):
+            heads[name] = [replace(box, inside=inside.get(box)) for box in heads[name]]
         return replace(prediction, heads=heads)
 
 

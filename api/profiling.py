@@ -42,11 +42,8 @@ def _profile_in_torch(options: ProfileOptions) -> dict[str, Any]:
     from ..engine.network import TorchNetwork
     from ..tasks.models import HeadSpec, open_model, untrained_model
 
-    model = (
-        open_model(options.model)
-        if options.model
-        else untrained_model([HeadSpec.of(options)], options.backbone, options.width, options.resolution)
-    )
+    size = options.backbone, options.width, options.resolution
+    model = open_model(options.model) if options.model else untrained_model([HeadSpec.of(options)], *size)
     model = model.only(options.heads).with_proposals(options.proposals)
     model.resolution = options.resolution or model.resolution
     cost = model.cost()
@@ -64,9 +61,4 @@ def _profile_in_torch(options: ProfileOptions) -> dict[str, Any]:
 
 
 def _shape(model: Description) -> dict[str, Any]:
-    return {
-        "backbone": model.backbone,
-        "width": model.width,
-        "resolution": model.resolution,
-        "heads": list(model.heads),
-    }
+    return {name: getattr(model, name) for name in ("backbone", "width", "resolution")} | {"heads": list(model.heads)}

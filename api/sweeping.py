@@ -21,10 +21,8 @@ PLOT, CANDIDATES = "latency.png", "candidates"
 
 def run_sweep(options: ProfileOptions) -> dict[str, Any]:
     head = HeadSpec.of(options)
-    folder, listed = (
-        Path(options.out or default_folder("sweep")),
-        sorted(candidates(options, head.task.trainer.size(head.options)[1])),
-    )
+    folder = Path(options.out or default_folder("sweep"))
+    listed = sorted(candidates(options, head.task.trainer.size(head.options)[1]))
     files = [folder / CANDIDATES / "{}-{:g}-{}.onnx".format(*candidate) for candidate in listed]
     check_outputs([folder / TIMINGS, folder / PLOT, *files * options.keep_candidates], overwrite=options.overwrite)
     say(f"Exporting and timing {counted(len(listed), 'candidate')}. Keep the machine otherwise idle.")

@@ -104,10 +104,8 @@ def _planned(command: str, run: Run, demo_folder: Path, device: torch.device) ->
     start = start_from(options, init, list(sets), size(options), max(own.bit_depth or 0 for own in sets.values()))
 
     run.began = time.monotonic() - reading_seconds
-    jobs = [
-        Job(own.task, own.name, own.options, sets[own.name], start, run.folder, own.trained, len(heads))
-        for own in goals
-    ]
+    shared = start, run.folder, len(heads)
+    jobs = [Job(goal.task, goal.name, goal.options, sets[goal.name], goal.trained, *shared) for goal in goals]
     plans = [goal.plan(job) for goal, job in zip(goals, jobs, strict=True)]
     return start, joint_plan(options, jobs, plans, version_1) if heads else plans[0]
 

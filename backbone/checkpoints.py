@@ -53,11 +53,8 @@ def find_checkpoint(source: str, flag: str = "--weights") -> Path:
 def read_checkpoint(source: str, flag: str = "--weights") -> Checkpoint:
     path = find_checkpoint(source, flag)
     try:
-        tensors = (
-            safetensors.torch.load_file(path)
-            if path.suffix == ".safetensors"
-            else torch.load(path, map_location="cpu", weights_only=True)
-        )
+        is_safe = path.suffix == ".safetensors"
+        tensors = safetensors.torch.load_file(path) if is_safe else torch.load(path, "cpu", weights_only=True)
         settings: dict[str, Any] = {}
         for name in SETTINGS_FILES if path.name in TENSOR_FILES else ():
             if path.with_name(name).exists():
@@ -73,11 +70,8 @@ def read_checkpoint(source: str, flag: str = "--weights") -> Checkpoint:
 def timm_settings(name: str) -> dict[str, Any]:
     """What config.json would say of the weights that timm calls `architecture.tag`."""
     known = timm.get_pretrained_cfg(name) if "." in name and name in timm.list_pretrained() else None
-    return (
-        {"architecture": name.split(".")[0], "num_classes": known.num_classes, "pretrained_cfg": known.to_dict()}
-        if known
-        else {}
-    )
+    settings = known and {"num_classes": known.num_classes, "pretrained_cfg": known.to_dict()}
+    return settings | {"architecture": name.split(".")[0]} if settings else {}
 
 
 def _download(repository: str) -> Path:

@@ -18,9 +18,8 @@ TIMM_BLOCKS = [f"blocks.{stage}.{block}" for stage, count in enumerate(TIMM_BLOC
 def is_v1(checkpoint: Checkpoint) -> bool:
     names = checkpoint.tensors.keys()
     # Later generations use the same names, and add a projection to their blocks. `100h` adds a layer on top.
-    from_timm = f"{TIMM_BLOCKS[-1]}.conv_dw.weight" in names and not any(
-        "conv_pwl" in name or "conv_head" in name for name in names
-    )
+    has_more = any("conv_pwl" in name or "conv_head" in name for name in names)
+    from_timm = f"{TIMM_BLOCKS[-1]}.conv_dw.weight" in names and not has_more
     return from_timm or GOOGLE_STEM in names
 
 
@@ -31,9 +30,8 @@ def load_v1(checkpoint: Checkpoint) -> Backbone:
     names = list(_google_names() if from_google else _timm_names())
     spec = BackboneSpec("v1", width=len(tensors[f"{names[-1][0]}.weight"]) / BLOCKS[-1][0])
     if from_google:
-        spec = replace(
-            spec, same_padding=settings.get("tf_padding", True), norm_epsilon=settings.get("layer_norm_eps", 1e-3)
-        )
+        padding, epsilon = settings.get("tf_padding", True), settings.get("layer_norm_eps", 1e-3)
+        spec = replace(spec, same_padding=padding, norm_epsilon=epsilon)
     backbone = build_v1(with_normalisation(spec, settings))
     ours = [module for module in backbone.modules() if isinstance(module, nn.Conv2d | nn.BatchNorm2d)]
     for module, name in zip(ours, (name for pair in names for name in pair), strict=True):

@@ -19,7 +19,6 @@ from torchvision.transforms import v2
 from mobilenets.datasets.boxes import BoxLabels
 from mobilenets.datasets.dataset import DataSet
 from mobilenets.datasets.labels.boxes import BOXES
-from mobilenets.datasets.reading import read_data
 from mobilenets.inference.description import HeadDescription
 from mobilenets.inference.overlaps import Boxes
 from mobilenets.tasks.detection.scoring import BoxFindings
@@ -64,7 +63,7 @@ def example(file: str, picture: BoxLabels) -> tuple[torch.Tensor, dict]:
 
 def train_peer(data: Path, seconds: float, lr: float, seed: int) -> dict:
     torch.manual_seed(seed)
-    dataset = read_data(data, BOXES)
+    dataset = with_validation(read_labels(data, BOXES, DataOptions()))
     model = build(len(dataset.classes)).train()
     optimizer = torch.optim.AdamW(model.parameters(), lr)
     pictures = list(dataset.splits["train"])

@@ -47,9 +47,8 @@ def show_export(export: dict[str, Any]) -> None:
     for name, head in export["heads"].items():
         prefix = f"{name} " * (len(export["heads"]) > 1)
         if head["metric"]:
-            rows.append(
-                [f"{prefix}{head['metric']} on {head['split']}", figure(head["trained"]), figure(head["exported"])]
-            )
+            scores = figure(head["trained"]), figure(head["exported"])
+            rows.append([f"{prefix}{head['metric']} on {head['split']}", *scores])
         rows.append([f"{prefix}agreement on {counted(head['pictures'], 'picture')}", "", figure(head["agreement"])])
     print_table(["", "trained, PyTorch", f"exported, {export['runtime']}"], rows)
     show("", *export["remarks"], f"Verified and written: {export['file']}", sep="\n")
@@ -69,9 +68,8 @@ def show_profile(profile: dict[str, Any]) -> None:
             for row in sorted(profile["candidates"], key=lambda row: row["latency_ms"])
         ]
         print_table(["backbone", "width", "px", "M mult-adds", "M parameters", "ms"], rows)
-        show(
-            f"\nIn ONNX Runtime on {counted(profile['threads'], 'CPU thread')}. Written:", *profile["files"], sep="\n  "
-        )
+        threads = counted(profile["threads"], "CPU thread")
+        show(f"\nIn ONNX Runtime on {threads}. Written:", *profile["files"], sep="\n  ")
         return
     show(f"{profile['backbone']} at width {profile['width']:g}, {profile['resolution']} px\n")
     if "layers" in profile:
@@ -82,10 +80,8 @@ def show_profile(profile: dict[str, Any]) -> None:
         print_table(["layers", "mult-adds", "parameters"], rows)
         show()
     show(f"{profile['mult_adds'] / 1e6:,.0f} M mult-adds, {profile['parameters'] / 1e6:.2f} M parameters.")
-    show(
-        f"{profile['latency_ms']:.1f} ms a picture in {profile['runtime']} on "
-        f"{counted(profile['threads'], 'CPU thread')}."
-    )
+    threads = counted(profile["threads"], "CPU thread")
+    show(f"{profile['latency_ms']:.1f} ms a picture in {profile['runtime']} on {threads}.")
 
 
 def show_inspection(summary: dict[str, Any]) -> None:

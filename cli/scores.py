@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 NUMBER_ROWS = (("AP", "AP50", "AP75", "APs", "APm", "APl"), ("AR1", "AR10", "AR100", "ARs", "ARm", "ARl"))
 TITLES = {"top1": "top-1", "top5": "top-5", "mean_AP": "mean AP", "median_km": "median km", "accuracy": "accuracy"}
-NOT_SCORES = ("baseline", "test", "training_seconds")
+COLUMNS = ("boxes", "pictures", "positives", "AP50", "accuracy", "AP")
+NOT_SCORES = ("name", "baseline", "test", "training_seconds")
 # Of more, only the weakest are printed.
 MOST_ROWS, WEAKEST = 100, 15
 
@@ -37,20 +38,14 @@ def show_scores(scores: dict[str, Any]) -> None:
 
 def _print_each(scores: dict[str, Any]) -> None:
     each = scores.get("per_class") or scores.get("per_attribute") or {}
-    keys = [
-        key
-        for key in ("boxes", "pictures", "positives", "AP50", "accuracy", "AP")
-        if key in next(iter(each.values()), {})
-    ]
+    keys = [key for key in COLUMNS if key in next(iter(each.values()), {})]
     shown = [name for name, row in each.items() if row[keys[0]]]
     title = "attribute" if "per_attribute" in scores else "class"
     if len(shown) > MOST_ROWS:
         shown, title = sorted(shown, key=lambda name: each[name][keys[-1]])[:WEAKEST], f"weakest of {len(shown):,}"
     if shown:
-        print_table(
-            [title, *keys],
-            [[name, each[name][keys[0]], *(figure(each[name][key]) for key in keys[1:])] for name in shown],
-        )
+        rows = [[name, each[name][keys[0]], *(figure(each[name][key]) for key in keys[1:])] for name in shown]
+        print_table([title, *keys], rows)
 
 
 def _place(scores: dict[str, Any]) -> str:
@@ -61,23 +56,13 @@ def _print_headline(scores: dict[str, Any]) -> None:
     if "baseline" not in scores:
         return
     baseline = scores["baseline"] or {}
-    keys = [
-        key
-        for key in baseline or scores
-        if key != "name" and isinstance(scores[key], float | None) and key not in NOT_SCORES
-    ]
-    rows = [
-        [name, *(figure(part[key]) for key in keys)]
-        for name, part in (("this model", scores), (baseline.get("name"), baseline))
-        if part
-    ]
+    keys = [key for key in baseline or scores if key not in NOT_SCORES and isinstance(scores[key], float | None)]
+    parts = ("this model", scores), (baseline.get("name"), baseline)
+    rows = [[name, *(figure(part[key]) for key in keys)] for name, part in parts if part]
     show()
     print_table([_place(scores), *(TITLES.get(key, key.replace("_", " ")) for key in keys)], rows)
-    if scores.get("false_accept_rate"):
-        show(
-            f"True accepts at a false-accept rate of {scores['false_accept_rate']:g}: "
-            f"{figure(scores['true_accept_rate'])}"
-        )
+    if rate := scores.get("false_accept_rate"):
+        show(f"True accepts at a false-accept rate of {rate:g}: {figure(scores['true_accept_rate'])}")
 
 
 def _print_boxes(scores: dict[str, Any]) -> None:

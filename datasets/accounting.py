@@ -16,21 +16,7 @@ LABEL_SUFFIXES = (
     *(".json", ".jsonl", ".ndjson", ".xml", ".csv", ".tsv", ".txt", ".yaml", ".yml", ".names", ".data", ".mat"),
     *(".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".tfrecord", ".record", ".pbtxt", ".zip", ".tar", ".gz", ".7z"),
 )
-OTHER_PICTURES = (
-    ".dng",
-    ".cr2",
-    ".cr3",
-    ".nef",
-    ".arw",
-    ".raf",
-    ".dcm",
-    ".ppm",
-    ".pgm",
-    ".jp2",
-    ".jxl",
-    ".psd",
-    *VIDEOS,
-)
+OTHER_PICTURES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".dcm", ".ppm", ".pgm", ".jp2", ".jxl", ".psd")
 PROSE = re.compile("readme|licen[cs]e|notice|copying|requirements", re.IGNORECASE)
 FILES_NAMED = 4
 
@@ -56,22 +42,19 @@ def note_the_unused(reading: Reading, folder: Folder) -> None:
     known = {*map(str, reading.sources), *map(str, reading.companions), *reading.notes.places()}
     if rest := [picture for picture in pictures if picture not in used and picture not in known]:
         spelt = set(map(identity, used))
-        reading.notes.add_each(
-            "Pictures that the labels do not list, left out", (x for x in rest if identity(x) not in spelt)
-        )
+        unlisted = (picture for picture in rest if identity(picture) not in spelt)
+        reading.notes.add_each("Pictures that the labels do not list, left out", unlisted)
     others = [path for path in others if str(path) not in known and not PROSE.match(path.name)]
     for finding, suffixes in (
         ("Files that may hold labels, and were not read", LABEL_SUFFIXES),
-        ("Videos, and pictures in a format that cannot be read, left out", OTHER_PICTURES),
+        ("Videos, and pictures in a format that cannot be read, left out", (*OTHER_PICTURES, *VIDEOS)),
     ):
         reading.notes.add_each(finding, (path for path in others if path.suffix.lower() in suffixes))
-    unsplit = reading.examples.sample(20_000).files[
-        reading.splits[:: max(1, -(-len(reading.splits) // 20_000))] == UNSPLIT
-    ]
+    sample = slice(None, None, 1 + len(reading.splits) // 20_000)
+    unsplit = reading.examples.files[sample][reading.splits[sample] == UNSPLIT]
     names = {name for own in set(map(folder_of, unsplit)) for name in folder.parts(own) if parsed(name).split}
-    reading.notes.add_each(
-        "Folders that were not taken for a split; call one just val or test", sorted(names - {*reading.classes})
-    )
+    names -= set(reading.classes)
+    reading.notes.add_each("Folders that were not taken for a split; call one just val or test", sorted(names))
 
 
 def _beside(used: set[str], folder: Folder) -> list[str]:

@@ -47,9 +47,7 @@ def _check(entries: list[zipfile.ZipInfo], archive: Path, free: int) -> None:
     for entry in entries:
         path = PureWindowsPath(entry.filename)  # which knows both separators
         if path.anchor or ".." in path.parts or ":" in entry.filename[:2] or len(path.parts) > MAX_FOLDER_DEPTH:
-            raise UserError(
-                f"{archive} holds {entry.filename!r}, which leads outside it or too deep, so it is refused."
-            )
+            raise UserError(f"{archive} is refused: its {entry.filename!r} leads outside it or too deep.")
 
 
 def _extract(opened: zipfile.ZipFile, entries: list[zipfile.ZipInfo], folder: Path) -> None:

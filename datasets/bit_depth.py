@@ -15,6 +15,5 @@ def bit_depth_of(examples: Examples[Any]) -> int | None:
         return list(filter(None, in_order(used_bits, files)))
 
     first = depths(FIRST_TRIED)
-    return max(
-        first + (depths(MOST_TRIED) if first and max(first) < 16 and len(examples) > FIRST_TRIED else []), default=None
-    )
+    unsure = first and max(first) < 16 and len(examples) > FIRST_TRIED
+    return max(first + (depths(MOST_TRIED) if unsure else []), default=None)

@@ -32,26 +32,17 @@ def choose_reading(folder: Folder, kind: LabelKind[Any], *, deliberate_only: boo
     found = _serious(found, bool(errors))
     for problem in errors:
         if not isinstance(problem, NoLabels) or not found:
-            others = dict.fromkeys(
-                f"\nTo read {one.format} instead, add --data-format {own.name}" for own, one in found
-            )
+            others = {f"\nTo read {one.format} instead, add --data-format {own.name}": None for own, one in found}
             raise type(problem)(f"{problem}{''.join(others)}") from problem
     if not found:
         raise NoLabels(_nothing_found(folder, kind))
-    best = max(
-        (reading for _, reading in found),
-        key=lambda reading: len(set(reading.splits) - {UNSPLIT}) if len(found) > 1 else 0,
-    )
+    readings = [reading for _, reading in found]
+    best = max(readings, key=lambda reading: len(set(reading.splits) - {UNSPLIT}) if len(found) > 1 else 0)
     if any(not _agrees(best, reading, kind) for _, reading in found if reading is not best):
-        choices = "".join(
-            f"\n  {_flag(format, reading, found, folder)}\n      {_gist(reading, folder)}" for format, reading in found
-        )
-        raise UserError(
-            f"{folder.given} reads in {len(found)} ways, with different labels or splits. Choose one:{choices}"
-        )
-    best.companions += [
-        path for _, reading in found if reading is not best for path in reading.sources + reading.companions
-    ]
+        choices = "".join(f"\n  {_flag(own, one, found, folder)}\n      {_gist(one, folder)}" for own, one in found)
+        ways = f"{len(found)} ways, with different labels or splits"
+        raise UserError(f"{folder.given} reads in {ways}. Choose one:{choices}")
+    best.companions += [path for other in readings if other is not best for path in other.sources + other.companions]
     return best
 
 
@@ -83,18 +74,16 @@ def _agrees(best: Reading, other: Reading, kind: LabelKind[Any]) -> bool:
     """The same pictures with the same labels, and no picture in another split. Only `best` may say more of splits."""
     places = {name: place for place, name in enumerate(best.classes)}
     numbers = np.array([places.setdefault(name, len(places)) for name in other.classes], np.int64)
-    labels = (
-        kind.renumbered(best.examples.labels, np.arange(len(best.classes)), len(places)),
-        kind.renumbered(other.examples.labels, numbers, len(places)),
-    )
+    our_labels = kind.renumbered(best.examples.labels, np.arange(len(best.classes)), len(places))
+    their_labels = kind.renumbered(other.examples.labels, numbers, len(places))
     ours: dict[str, list[tuple[str, Any]]] = defaultdict(list)
-    for file, split, label in zip(best.examples.files, best.splits, labels[0], strict=True):
+    for file, split, label in zip(best.examples.files, best.splits, our_labels, strict=True):
         ours[identity(file)].append((split, label))
     undivided = {UNSPLIT} if (other.splits == "val").any() else {UNSPLIT, "train"}
     theirs = list(map(identity, other.examples.files))
     return ours.keys() == set(theirs) and all(
         any((own in (split, UNUSED) or split in undivided) and kind.equal(known, label) for own, known in ours[file])
-        for file, split, label in zip(theirs, other.splits, labels[1], strict=True)
+        for file, split, label in zip(theirs, other.splits, their_labels, strict=True)
     )
 
 
@@ -128,6 +117,5 @@ def _nothing_found(folder: Folder, kind: LabelKind[Any]) -> str:
     if archives := folder.files(".zip"):
         hint = f"To read an archive, give it: --data {shlex.quote(str(archives[0]))}"
     files = f" Not read: {some_of(map(folder.short, folder.files()))}." if folder.files() else ""
-    return (
-        f"{folder.given} holds {counted(len(folder.pictures), 'picture')}, and no labels in a known form.{files} {hint}"
-    )
+    pictures = counted(len(folder.pictures), "picture")
+    return f"{folder.given} holds {pictures}, and no labels in a known form.{files} {hint}"

@@ -16,9 +16,7 @@ def jitter_colours(pixels: Tensor, random: np.random.Generator, strength: float)
 
     light, contrast = factors(0.3, 1) * factors(0.08, 3), factors(0.3, 1)
     # Repeated along a row, so that the arithmetic vectorises.
-    gain, offset = (
-        torch.from_numpy(np.tile(part, width).astype(np.float32))
-        for part in (light * contrast, light * (1 - contrast) * MID_GREY)
-    )
+    parts = light * contrast, light * (1 - contrast) * MID_GREY
+    gain, offset = (torch.from_numpy(np.tile(part, width).astype(np.float32)) for part in parts)
     rows = pixels.flatten(2).float()
     return torch.addcmul(offset, rows, gain, out=rows).clamp_(0, 255).view(pixels.shape)

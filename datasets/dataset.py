@@ -59,11 +59,8 @@ def examples_of(files: Sequence[str] | np.ndarray, labels: np.ndarray | None = N
 
 def joined(parts: Collection[Examples[Label]]) -> Examples[Label]:
     crops = [part.crops for part in parts if part.crops is not None]
-    return Examples(
-        np.concatenate([part.files for part in parts]),
-        np.concatenate([part.labels for part in parts]),
-        np.concatenate(crops) if crops else None,
-    )
+    files, labels = np.concatenate([part.files for part in parts]), np.concatenate([part.labels for part in parts])
+    return Examples(files, labels, np.concatenate(crops) if crops else None)
 
 
 @dataclass
@@ -201,9 +198,8 @@ class DataSet(Generic[Label]):
     def with_split(self, name: str, parts: Sequence[str], most: int | None = None) -> "DataSet[Label]":
         """Adds a split that joins others, or is an even sample of them."""
         examples = joined([self.splits[part] for part in parts])
-        return replace(
-            self, splits=self.splits | {name: examples.sample(most) if most and self.pairs is None else examples}
-        )
+        examples = examples.sample(most) if most and self.pairs is None else examples
+        return replace(self, splits=self.splits | {name: examples})
 
     def with_classes(self, names: Sequence[str | None]) -> "DataSet[Label]":
         """Gives each class a new name, or None to leave it out. Classes of one name merge."""
@@ -225,11 +221,8 @@ class DataSet(Generic[Label]):
         if not sources or self.pairs is not None:
             return self
         unwanted = set(map(str, sources))
-        splits = {
-            split: part.take(np.array([file not in unwanted for file in part.files]))
-            for split, part in self.splits.items()
-        }
-        return replace(self, splits={split: part for split, part in splits.items() if len(part)})
+        kept = {split: np.array([file not in unwanted for file in part.files]) for split, part in self.splits.items()}
+        return replace(self, splits={split: self.splits[split].take(own) for split, own in kept.items() if own.any()})
 
     def class_counts(self, split: str) -> np.ndarray:
         """Each class's pictures or boxes."""

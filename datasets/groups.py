@@ -71,7 +71,6 @@ def find_groups(files: Sequence[str], thumbnails: np.ndarray, class_sizes: np.nd
         if folder_of(files[index]) == folder_of(files[index + 1]) and not apart:
             links.append((index, index + 1))
     graph = coo_array((np.ones(len(links), bool), np.array(links, int).reshape(-1, 2).T), (len(files),) * 2)
-    _, first, groups = np.unique(
-        csgraph.connected_components(graph, directed=False)[1], return_index=True, return_inverse=True
-    )
+    components = csgraph.connected_components(graph, directed=False)[1]
+    _, first, groups = np.unique(components, return_index=True, return_inverse=True)
     return first[groups]

@@ -1,6 +1,7 @@
 """The automatic validation split: whole groups where the classes allow it, and else the end of a clip."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,7 @@ def hold_out(dataset: DataSet[Any], trained: np.ndarray | None = None) -> Divisi
     held = _without_copies(held, cut, ~held & ~gap, thumbnails, shown, gap)
     train, validation = np.ones(len(pool), bool), np.zeros(len(pool), bool)
     train[order[sample]], validation[order[sample]] = ~held & ~gap, held
-    rule = "with bursts and clips kept together" + (
-        f", from a sample of {len(sample):,}" if len(sample) < len(pool) else ""
-    )
+    rule = "with bursts and clips kept together" + f", from a sample of {len(sample):,}" * (len(sample) < len(pool))
     names = [dataset.classes[stratum % len(dataset.classes)] for stratum in strained if stratum != whole]
     if strained:
         caveat = (
@@ -75,10 +74,7 @@ def _sample(shown: Any) -> np.ndarray:
         return np.arange(count)
     runs = [np.arange(start, start + RUN) for start in np.linspace(0, count - RUN, SAMPLED // RUN).astype(int)]
     shown.sort_indices()
-    lasts = [
-        shown.indices[max(start, end - CLASS_RUN) : end]
-        for start, end in zip(shown.indptr, shown.indptr[1:], strict=False)
-    ]
+    lasts = [shown.indices[max(start, end - CLASS_RUN) : end] for start, end in pairwise(shown.indptr)]
     return np.unique(np.concatenate(runs + lasts))
 
 

@@ -124,9 +124,8 @@ class Folder:
             return None
         is_folder = path.is_dir()
         siblings = self.once(_entries, path.parent)[is_folder]
-        return split_among(
-            path.name, siblings if is_folder else [name for name in siblings if name.endswith(path.suffix)]
-        )
+        alike = siblings if is_folder else [name for name in siblings if name.endswith(path.suffix)]
+        return split_among(path.name, alike)
 
     def split_of_folder(self, folder: str) -> str:
         return self.once(self._split_of_folder, folder)

@@ -57,10 +57,8 @@ def copies_among(paths: Sequence[File]) -> list[object]:
     contents = _Contents()
     files = list(map(contents.identity, paths))
     sizes = Counter(file[0] for file in set(files) if file)
-    return [
-        contents.digest(file) if file and sizes[file[0]] > 1 else file or path
-        for file, path in zip(files, paths, strict=True)
-    ]
+    pairs = zip(files, paths, strict=True)
+    return [contents.digest(file) if file and sizes[file[0]] > 1 else file or path for file, path in pairs]
 
 
 def unseen(paths: Sequence[SomeFile], held_out: Sequence[File]) -> list[SomeFile]:
@@ -128,9 +126,8 @@ def look_alikes(thumbnails: np.ndarray, others: np.ndarray | None = None) -> Ite
     for index, near in _near(outlines(thumbnails), outlines(pool), NEAR_MEAN_SQUARE, NEAREST_COMPARED):
         if len(near := near[near != index] if others is None else near):
             one, close = thumbnails[index : index + 1], pool[near]
-            yield from (
-                (index, other) for other in near[np.maximum(_gap(one, close), _gap(close, one)) < NEAR_LARGEST_GAP]
-            )
+            alike = near[np.maximum(_gap(one, close), _gap(close, one)) < NEAR_LARGEST_GAP]
+            yield from ((index, other) for other in alike)
 
 
 def resemble(thumbnails: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -40,9 +40,7 @@ def renamed_classes(entries: Sequence[str], classes: Sequence[str]) -> dict[str,
             if not new:
                 raise UserError(f"--rename takes OLD=NEW,OLD=NEW, not {entry!r}.")
             if (place := match_names([old], classes)[0]) < 0:
-                raise UserError(
-                    f"--rename names {old!r}, which is no class of the data. It has: {some_of(classes, 30)}."
-                )
+                raise UserError(f"--rename names {old!r}, which is no class of the data: {some_of(classes, 30)}.")
             renamed[classes[place]] = new
     return renamed
 
@@ -68,9 +66,8 @@ def match_names(
     exact = {name: place for place, name in enumerate(others)}
     uses = Counter(map(loose, others))
     roughly = {loose(name): place for place, name in enumerate(others) if uses[loose(name)] == 1}
-    return np.array(
-        [by_id.get(ids.get(name, ""), exact.get(name, roughly.get(loose(name), -1))) for name in names], int
-    )
+    places = [by_id.get(ids.get(name, ""), exact.get(name, roughly.get(loose(name), -1))) for name in names]
+    return np.array(places, int)
 
 
 def compare_classes(known: Sequence[str], wanted: Sequence[str], places: np.ndarray, root: Path, fate: str) -> None:
@@ -96,9 +93,8 @@ def imagenet_names() -> dict[str, str]:
     if not spec or not spec.origin:
         return {}
     folder = Path(spec.origin).parent / "data" / "_info"
-    lemmas = dict(
-        line.split("\t") for line in (folder / "imagenet_synset_to_lemma.txt").read_text("utf-8").splitlines()
-    )
+    lines = (folder / "imagenet_synset_to_lemma.txt").read_text("utf-8").splitlines()
+    lemmas = dict(line.split("\t") for line in lines)
     names = {id: lemmas[id].split(",")[0] for id in (folder / "imagenet_synsets.txt").read_text("utf-8").split()}
     uses = Counter(names.values())
     return {id: name if uses[name] == 1 else f"{name} ({id})" for id, name in names.items()}

@@ -27,22 +27,14 @@ from .memory import many_objects
 from .names import note_lookalikes, renamed_classes
 from .notes import NoLabels
 from .split_names import UNSPLIT
-from .splits import kept_apart, with_validation
+from .splits import kept_apart
 
 FACES_TRIED = 20
-DEFAULTS = DataOptions()
-
-
-def read_data(
-    data: FilePath, kind: LabelKind[Label], options: DataOptions = DEFAULTS, *, version_1: bool = False
-) -> DataSet[Label]:
-    """For training: with a validation split, which is made where the data has none."""
-    return with_validation(read_labels(data, kind, options, version_1=version_1), version_1=version_1)
 
 
 @many_objects()
 def read_labels(
-    data: FilePath, kind: LabelKind[Label], options: DataOptions = DEFAULTS, *, version_1: bool = False
+    data: FilePath, kind: LabelKind[Label], options: DataOptions, *, version_1: bool = False
 ) -> DataSet[Label]:
     """With the splits that the data names. Pictures of no split are in train."""
     folder = Folder(data, options, version_1=version_1)
@@ -90,9 +82,8 @@ def _data_set(reading: Reading, kind: LabelKind[Label], folder: Folder) -> DataS
     splits, unused = kept_apart(reading, kind, tests_may_repeat=folder.version_1)
     depth = None if folder.version_1 else bit_depth_of(reading.examples)
     if depth and depth < 16:
-        reading.notes.add(
-            f"Sets whose 16-bit pictures use {depth} bits, so that {2**depth - 1:,} is white", folder.given.name
-        )
+        finding = f"Sets whose 16-bit pictures use {depth} bits, so that {2**depth - 1:,} is white"
+        reading.notes.add(finding, folder.given.name)
     dataset = DataSet(
         *(folder.root, kind, reading.format, splits, reading.notes, reading.classes, reading.class_ids),
         label_files=reading.sources,
@@ -127,7 +118,6 @@ def _crops(reading: Reading, folder: Folder) -> tuple[Crop | None, np.ndarray | 
     boxes = set(map(face_box, reading.examples.sample(FACES_TRIED).files)) if folder.options.face_crop else {None}
     if len(boxes) > 1 or None in boxes:
         return "none" if folder.options.face_crop is False else None, None
-    reading.notes.add(
-        "Sets framed as LFW or aligned CelebA, cut down to the face unless --no-face-crop", folder.given.name
-    )
+    finding = "Sets framed as LFW or aligned CelebA, cut down to the face unless --no-face-crop"
+    reading.notes.add(finding, folder.given.name)
     return "face", np.tile(np.array(boxes.pop()), (len(reading.examples), 1))

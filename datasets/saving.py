@@ -23,9 +23,8 @@ def labels_file(dataset: DataSet[Any], path: Path) -> bytes:
     """Paths lead from the folder of `path`."""
     suffixes = [".csv"] * (dataset.pairs is None) + [".json"] * (dataset.kind is BOXES)
     if path.suffix.lower() not in suffixes:
-        raise UserError(
-            f"--save-labels writes {dataset.kind.title} {' or '.join(f'as {x}' for x in suffixes) or 'in no form'}."
-        )
+        forms = " or ".join(f"as {suffix}" for suffix in suffixes) or "in no form"
+        raise UserError(f"--save-labels writes {dataset.kind.title} {forms}.")
     used = {file for part in dataset.splits.values() for file in part.files}
     unused = [part.take(np.array([file not in used for file in part.files], bool)) for part in dataset.unused.values()]
     examples = joined([*dataset.splits.values(), *unused])
@@ -38,9 +37,8 @@ def labels_file(dataset: DataSet[Any], path: Path) -> bytes:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["file", *columns, "split"])
     # A name that starts with one of these would be a formula to a spreadsheet.
-    writer.writerows(
-        ["./" * (names[index][0] in "=+-@") + names[index], *cells, splits[index]] for index, *cells in rows
-    )
+    names = ["./" * (name[0] in "=+-@") + name for name in names]
+    writer.writerows([names[index], *cells, splits[index]] for index, *cells in rows)
     return _encoded(text.getvalue())
 
 

@@ -40,9 +40,8 @@ def parsed(name: str) -> Parsed:
     words = [match[1] if (match := JOINED.fullmatch(word)) else word for word in words]
     splits = {WORDS[word] for word in words if word in WORDS}
     # `train_val` is for training and `test-dev` for testing. `train_test_split` holds both.
-    split = (
-        None if {"train", "test"} <= splits else next((one for one in ("train", "test", "val") if one in splits), None)
-    )
+    first = next((one for one in ("train", "test", "val") if one in splits), None)
+    split = None if {"train", "test"} <= splits else first
     rest = tuple(word for word in words if word not in WORDS and word not in FILLERS)
     return Parsed(split, rest, not EITHER.isdisjoint(words))
 

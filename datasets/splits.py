@@ -83,13 +83,6 @@ def with_validation(
     )
     if len(between):
         held_out += f" {len(between):,} more lie too close to the other side, and are used for neither."
-    splits = {"train": train, "val": validation} | {
-        split: part for split, part in dataset.splits.items() if split != "train"
-    }
-    return replace(
-        dataset,
-        splits={split: part for split, part in splits.items() if len(part)},
-        held_out=held_out,
-        caveat=division.caveat,
-        unused=dataset.unused | {BETWEEN: between},
-    )
+    splits = {"train": train, "val": validation} | {key: own for key, own in dataset.splits.items() if key != "train"}
+    splits, unused = {split: part for split, part in splits.items() if len(part)}, dataset.unused | {BETWEEN: between}
+    return replace(dataset, splits=splits, held_out=held_out, caveat=division.caveat, unused=unused)

@@ -83,9 +83,8 @@ class Table:
         """The column that a flag gives by its name, or by its number from 1."""
         if name in self.header:
             return self.header.index(name)
-        return (
-            int(name) - 1 if name.isdecimal() and 0 < int(name) <= len(self.header) else self.column([key(name) or "?"])
-        )
+        is_number = name.isdecimal() and 0 < int(name) <= len(self.header)
+        return int(name) - 1 if is_number else self.column([key(name) or "?"])
 
     def numbers(self, column: int) -> np.ndarray:
         cells = self.cells[:, column]
@@ -136,9 +135,8 @@ def read_table(path: Path) -> Table | None:
             if len(header) > MAX_COLUMNS:
                 raise UserError(f"{path} has more columns than the limit of {MAX_COLUMNS:,}.")
             sample = [(row + [""] * len(header))[: len(header)] for row in rows[start:] if row != header]
-            return Table(
-                path, text, separator, start, header, file_column, np.array(sample, object).reshape(-1, len(header))
-            )
+            first_rows = np.array(sample, object).reshape(-1, len(header))
+            return Table(path, text, separator, start, header, file_column, first_rows)
     return None
 
 

@@ -1,7 +1,7 @@
 """Which pictures a model was trained on, so that no score comes from them."""
 
-import base64
 import hashlib
+from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,9 +24,7 @@ def record_of(dataset: DataSet[Any], others: Sequence[object] = (), earlier: Tra
     files = {*map(str, others), *(file for part in parts for file in part.files.tolist())}
     known = _decoded(earlier.pictures or "") if earlier else set()
     digests = sorted(known | set(filter(None, in_order(_digest, files)))) if len(files) <= MOST_RECORDED else None
-    pictures = (
-        None if digests is None or len(digests) > 2 * MOST_RECORDED else base64.b64encode(b"".join(digests)).decode()
-    )
+    pictures = None if digests is None or len(digests) > 2 * MOST_RECORDED else b64encode(b"".join(digests)).decode()
     return TrainedOn(pictures, dataset.crop, dataset.renamed)
 
 
@@ -50,9 +48,8 @@ def for_model(dataset: DataSet[Label], record: TrainedOn | None) -> DataSet[Labe
     if not seen.any() or seen.all():
         return dataset
     held_out = f"Val is the {len(pool) - seen.sum():,} of {len(pool):,} pictures that the model was not trained on."
-    return replace(
-        dataset, splits=dataset.splits | {"train": pool.take(seen), "val": pool.take(~seen)}, held_out=held_out
-    )
+    splits = dataset.splits | {"train": pool.take(seen), "val": pool.take(~seen)}
+    return replace(dataset, splits=splits, held_out=held_out)
 
 
 def without_trained(dataset: DataSet[Label], record: TrainedOn | None) -> DataSet[Label]:
@@ -63,9 +60,8 @@ def without_trained(dataset: DataSet[Label], record: TrainedOn | None) -> DataSe
         if seen.all():
             dataset.notes.add("Splits that the model was trained on, whose score is flattered", split)
         else:
-            dataset.notes.add_each(
-                f"Pictures of {split} that the model was trained on, not scored", splits[split].files[seen]
-            )
+            trained = splits[split].files[seen]
+            dataset.notes.add_each(f"Pictures of {split} that the model was trained on, not scored", trained)
             splits[split] = splits[split].take(~seen)
     return replace(dataset, splits=splits)
 
@@ -94,20 +90,16 @@ def _as_it_was_split(dataset: DataSet[Label], version_1: bool) -> DataSet[Label]
     divided = with_validation(dataset, version_1=version_1)
     if not divided.held_out:
         return divided
-    advice = (
-        "The model's file does not list its training pictures. If it was not trained on this folder, add --split all."
-    )
+    advice = "The model does not list its training pictures. If it was not trained on this folder, add --split all."
     return replace(divided, held_out=" ".join([divided.held_out, *split_changes(dataset, divided) * version_1, advice]))
 
 
 def split_changes(undivided: DataSet[Any], earlier: DataSet[Any]) -> list[str]:
     """Says so, where a new run would hold out other pictures than `earlier` has."""
-    before, now = (
-        {*own.splits["val"].files} if "val" in own.splits else set() for own in (earlier, with_validation(undivided))
-    )
-    return [f"A new run would split it differently: {len(now):,} in val, {len(now - before):,} of them others."] * (
-        before != now
-    )
+    both = earlier, with_validation(undivided)
+    before, now = ({*own.splits["val"].files} if "val" in own.splits else set() for own in both)
+    change = f"A new run would split it differently: {len(now):,} in val, {len(now - before):,} of them others."
+    return [change] if before != now else []
 
 
 def _digest(file: str) -> bytes | None:
@@ -119,5 +111,5 @@ def _digest(file: str) -> bytes | None:
 
 
 def _decoded(text: str) -> set[bytes]:
-    content = base64.b64decode(text)
+    content = b64decode(text)
     return {content[start : start + DIGEST_BYTES] for start in range(0, len(content), DIGEST_BYTES)}

@@ -23,9 +23,8 @@ def version_1_split(dataset: DataSet[Any]) -> Division:
     train, validation = np.ones(len(files), bool), np.zeros(len(files), bool)
     train[sample], validation[sample] = _by_content(files[sample])
     held_out = files[validation].tolist()
-    repeated = (
-        also_in(files.tolist(), held_out) if len(files) <= MOST_COMPARED else [*map({*held_out}.__contains__, files)]
-    )
+    few = len(files) <= MOST_COMPARED
+    repeated = also_in(files.tolist(), held_out) if few else [*map({*held_out}.__contains__, files)]
     return Division(train & ~np.array(repeated), validation, RULE)
 
 

@@ -33,11 +33,8 @@ def worker_count(device: torch.device) -> int:
     """On a CPU the network has every core. Workers are forked to share the cache, which only Linux does safely."""
     if device.type == "cpu" or sys.platform != "linux":
         return 0
-    return min(
-        MOST_WORKERS,
-        cores() // max(1, torch.cuda.device_count()),
-        shutil.disk_usage("/dev/shm").free // SHARED_BYTES_A_WORKER,
-    )
+    room = shutil.disk_usage("/dev/shm").free // SHARED_BYTES_A_WORKER
+    return min(MOST_WORKERS, cores() // max(1, torch.cuda.device_count()), room)
 
 
 class _Batches(Dataset[Any]):

@@ -14,14 +14,10 @@ from .recipe import Recipe
 def frozen_parts(model: Model, recipe: Recipe) -> Iterator[None]:
     """Within the block, copies with their batch norms folded in stand in for the parts whose norms are frozen."""
     backbone = model.backbone
-    fixed = [
-        stage for stride, stage in zip(backbone.strides, backbone.stages, strict=True) if stride <= recipe.frozen_stride
-    ]
-    originals = {
-        name: part
-        for name, part in model.named_modules()
-        if part in fixed or (recipe.frozen_norms and part in model.pretrained_parts())
-    }
+    stages = zip(backbone.strides, backbone.stages, strict=True)
+    fixed = [stage for stride, stage in stages if stride <= recipe.frozen_stride]
+    frozen = fixed + model.pretrained_parts() * recipe.frozen_norms
+    originals = {name: part for name, part in model.named_modules() if part in frozen}
     folded, norms = fold(model, lambda copy: copy(copy.example_input())) if originals else (model, {})
     for name, part in originals.items():
         trains = part not in fixed and _trains(part)
@@ -32,11 +28,8 @@ def frozen_parts(model: Model, recipe: Recipe) -> Iterator[None]:
         for name, part in originals.items():
             if _trains(stand_in := model.get_submodule(name)):
                 prefix = f"{name}."
-                own = {
-                    conv.removeprefix(prefix): norms[conv].removeprefix(prefix)
-                    for conv in norms
-                    if conv.startswith(prefix)
-                }
+                inside = (conv for conv in norms if conv.startswith(prefix))
+                own = {conv.removeprefix(prefix): norms[conv].removeprefix(prefix) for conv in inside}
                 unfold(stand_in, part, own)
             model.set_submodule(name, part)
 

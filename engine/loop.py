@@ -77,10 +77,8 @@ class _Loop:
                 clock.progress, stop = distributed.largest(clock.progress, interrupted.is_set())
                 self.average.update(clock.step)
                 if self.history.row_is_due(clock):
-                    scores = (
-                        self._validate() if not distributed.rank() and self.history.validation_is_due(clock) else {}
-                    )
-                    self.history.add_row(clock, {"lr": lr} | scores)
+                    validates = not distributed.rank() and self.history.validation_is_due(clock)
+                    self.history.add_row(clock, {"lr": lr} | (self._validate() if validates else {}))
                 show(self.history.latest())
                 if stop or clock.seconds > saved_at + CHECKPOINT_SECONDS or clock.progress >= 1:
                     self._save()

@@ -60,23 +60,13 @@ class Head(nn.Module, ABC):
 
 
 class Model(nn.Module):
-    def __init__(
-        self,
-        backbone: Backbone,
-        resolution: int,
-        resize: Resize = "stretch",
-        *,
-        demo: bool = False,
-        budget_ms: float | None = None,
-        bit_depth: int | None = None,
-    ) -> None:
+    demo = False
+    budget_ms: float | None = None
+    bit_depth: int | None = None
+
+    def __init__(self, backbone: Backbone, resolution: int, resize: Resize = "stretch") -> None:
         super().__init__()
-        self.backbone = backbone
-        self.resolution = resolution
-        self.resize = resize
-        self.demo = demo
-        self.budget_ms = budget_ms
-        self.bit_depth = bit_depth
+        self.backbone, self.resolution, self.resize = backbone, resolution, resize
         self.head_modules = nn.ModuleDict()
 
     @property
@@ -96,14 +86,8 @@ class Model(nn.Module):
 
     def only(self, names: list[str] | None) -> "Model":
         """The same modules, less the other heads."""
-        model = Model(
-            self.backbone,
-            self.resolution,
-            self.resize,
-            demo=self.demo,
-            budget_ms=self.budget_ms,
-            bit_depth=self.bit_depth,
-        )
+        model = Model(self.backbone, self.resolution, self.resize)
+        model.demo, model.budget_ms, model.bit_depth = self.demo, self.budget_ms, self.bit_depth
         for name in chosen_heads(list(self.heads), names):
             model.set_head(name, self.heads[name])
         return model

@@ -76,8 +76,8 @@ def load_model(path: Path, head_class: Callable[[str], Callable[..., Head]]) -> 
         spec = msgspec.convert(content["backbone"], BackboneSpec)
         BackboneOptions(width=spec.width, resolution=content["resolution"])  # a file gets the flags' limits
         resize, budget_ms = msgspec.convert([content["resize"], content.get("budget_ms")], tuple[Resize, float | None])
-        model = Model(build_backbone(spec), content["resolution"], resize, demo=content["demo"], budget_ms=budget_ms)
-        model.bit_depth = content.get("bit_depth", 16)
+        model = Model(build_backbone(spec), content["resolution"], resize)
+        model.demo, model.budget_ms, model.bit_depth = content["demo"], budget_ms, content.get("bit_depth", 16)
         for name, head in content["heads"].items():
             TrainOptions(head=name)
             model.set_head(name, head_class(head["kind"])(model.backbone, **head["settings"]))

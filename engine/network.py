@@ -23,8 +23,6 @@ class TorchNetwork(Network):
         outputs = self.model(torch.from_numpy(pixels).to(self.model.device))
         outputs = {name: [part.cpu() for part in parts] for name, parts in outputs.items()}
         check_numbers(part.numpy() for parts in outputs.values() for part in parts)
-        by_head = [
-            head.answers(outputs[name], pixels.shape[1], self._threshold, self._quick)
-            for name, head in self.model.heads.items()
-        ]
+        settings = pixels.shape[1], self._threshold, self._quick
+        by_head = [head.answers(outputs[name], *settings) for name, head in self.model.heads.items()]
         return [dict(zip(outputs, answers, strict=True)) for answers in zip(*by_head, strict=True)]

@@ -78,12 +78,7 @@ def build_optimizer(model: Model, recipe: Recipe, dtype: torch.dtype = torch.flo
             if parameter.requires_grad:
                 groups[module in pretrained, lr, mixes, hidden].append(parameter)
     settings = [
-        {
-            "params": parameters,
-            "peak_lr": lr,
-            "weight_decay": recipe.weight_decay * mixes,
-            "orthogonal": hidden,
-        }
+        {"params": parameters, "peak_lr": lr, "weight_decay": recipe.weight_decay * mixes, "orthogonal": hidden}
         for (_, lr, mixes, hidden), parameters in groups.items()
     ]
     if recipe.optimizer == "rmsprop":

@@ -50,13 +50,10 @@ def _curves(history: list[Row]) -> Chart:
     for axes, (title, series) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
         for name in series:
             rows = [row for row in history if row.get(name) is not None]
-            axes.plot(
-                [row["epoch"] for row in rows], [row[name] for row in rows], ".-", label=name.replace("_", " ").strip()
-            )
+            label = name.replace("_", " ").strip()
+            axes.plot([row["epoch"] for row in rows], [row[name] for row in rows], ".-", label=label)
         axes.set(title=title, xlabel="epoch", xlim=(0, None), ylim=(0, None))
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
         axes.legend(frameon=False)
-    return Chart(
-        "Curves", figure, "Scores before the last come from a sample of the validation split, where that is large."
-    )
+    return Chart("Curves", figure, "Where val is large, scores before the last come from a sample of it.")

@@ -24,18 +24,11 @@ from .history import Row, as_csv
 from .model_file import RUN_STATE, load_tensors, save_tensors
 
 CONFIG, STATE, HISTORY, METRICS, REPORT = "config.toml", "state.pt", "history.csv", "metrics.json", "report.html"
-MODEL, PREDICTIONS, DEMO_DATA, LOCK = "model.pt", "predictions", "demo-data", ".lock"
-RECORD = "run.json"
-SAMPLE_PREFIX = "sample"
+MODEL, PREDICTIONS, DEMO_DATA, LOCK, RECORD = "model.pt", "predictions", "demo-data", ".lock", "run.json"
+SAMPLE_PREFIX = f"{PREDICTIONS}/sample"
 TEACHER_LABELS, TEACHER_ANSWERS = "teacher-labels.json", "teacher-answers.pt"
 # Those that a head writes. Among several heads, each starts with the head's name and a dot.
-HEAD_FILES = (
-    "results-val.json",
-    "results-test.json",
-    TEACHER_LABELS,
-    TEACHER_ANSWERS,
-    f"{PREDICTIONS}/{SAMPLE_PREFIX}[0-9]-*.jpg",
-)
+HEAD_FILES = ("results-val.json", "results-test.json", TEACHER_LABELS, TEACHER_ANSWERS, f"{SAMPLE_PREFIX}[0-9]-*.jpg")
 # These say where and how a sitting runs, not what it computes.
 NOT_STORED = ("out", "resume", "overwrite", "config", "device")
 # The data is recognised by its content, so it may move.
@@ -105,10 +98,8 @@ class Run:
         with suppress(OSError, msgspec.DecodeError):
             return msgspec.json.decode((self.folder / RECORD).read_bytes(), type=Record)
         # Format version 1 kept none. Its model is in its folder, or was written before its scores.
-        model, scores = (
-            Path(read_config(self.folder / CONFIG, type(self.options)).get("save", "")),
-            self.folder / METRICS,
-        )
+        model = Path(read_config(self.folder / CONFIG, type(self.options)).get("save", ""))
+        scores = self.folder / METRICS
         own = [model] if model.is_file() and scores.exists() and model.stat().st_mtime <= scores.stat().st_mtime else []
         return Record("", [], [_digest(path) for path in (self.folder / MODEL, *own)])
 
@@ -141,11 +132,8 @@ class Run:
         return None
 
     def save_state(self, state: dict[str, Any], history: list[Row]) -> None:
-        save_tensors(
-            self.folder / STATE,
-            RUN_STATE,
-            state | {"history": history, "fingerprint": self._record.fingerprint, "version_1": self.version_1},
-        )
+        state = state | {"history": history, "fingerprint": self._record.fingerprint, "version_1": self.version_1}
+        save_tensors(self.folder / STATE, RUN_STATE, state)
         write_atomically(self.folder / HISTORY, as_csv(history))
 
     def save_scores(self, metrics: dict[str, Any], history: list[Row]) -> None:
@@ -197,9 +185,7 @@ def _check_nothing_is_lost(run: Run) -> None:
     if run.model_path.resolve() in [path.resolve() for path in run.files()]:
         raise UserError(f"--save {options.save} is one of the run's own files. Choose another name.")
     if run.exists and not (options.overwrite or options.resume):
-        raise UserError(
-            f"{run.folder} holds a run. Add --resume to go on with it, --overwrite, or choose another --out."
-        )
+        raise UserError(f"{run.folder} holds a run. Add --resume or --overwrite, or choose another --out.")
     check_inputs(run, options)
     if options.resume and not run.may_replace(run.model_path):
         raise UserError(f"{run.model_path} is not this run's model, and would be lost. Choose another --save.")
@@ -207,11 +193,8 @@ def _check_nothing_is_lost(run: Run) -> None:
 
 def check_inputs(run: Run, options: TrainOptions) -> None:
     """The run must neither replace nor hide the files that `options` name."""
-    named = [
-        Path(value)
-        for name, value in asdict(options).items()
-        if value and name not in ("out", "save") and is_path(name, value, Path())
-    ]
+    given = {name: value for name, value in asdict(options).items() if value and name not in ("out", "save")}
+    named = [Path(value) for name, value in given.items() if is_path(name, value, Path())]
     folder = run.folder.resolve()
     for source in map(Path.resolve, named):
         if folder == source or (
@@ -227,11 +210,8 @@ def check_inputs(run: Run, options: TrainOptions) -> None:
 
 
 def _stored(options: TrainOptions) -> dict[str, Any]:
-    return {
-        name: str(Path(value).resolve()) if is_path(name, value, Path()) else value
-        for name, value in asdict(options).items()
-        if value is not None and name not in NOT_STORED
-    }
+    kept = {name: value for name, value in asdict(options).items() if value is not None and name not in NOT_STORED}
+    return {name: str(Path(value).resolve()) if is_path(name, value, Path()) else value for name, value in kept.items()}
 
 
 def _resumed(options: TrainOptions, folder: Path) -> TrainOptions:
@@ -242,8 +222,6 @@ def _resumed(options: TrainOptions, folder: Path) -> TrainOptions:
     before = asdict(type(options)()) | stored  # a run from an earlier release lacks the newer options
     changed = [name for name, value in given.items() if value != before[name] and name not in FREE_ON_RESUME]
     if changed:
-        differences = "; ".join(
-            f"{flag(name)} was {stored.get(name, 'not set')}, not {given[name]}" for name in changed
-        )
+        differences = "; ".join(f"{flag(key)} was {stored.get(key, 'not set')}, not {given[key]}" for key in changed)
         raise UserError(f"The run in {folder} cannot resume with other flags: {differences}.")
     return options.changed(**(stored | given))

@@ -52,7 +52,8 @@ def start_from(
         start = Start(init, "pretrained")
     else:
         found = starting_backbone(options.backbone, options.width, str(options.weights), size[0])
-        start = Start(Model(found.backbone, size[1], budget_ms=options.budget_ms), found.origin, found.checkpoint)
+        start = Start(Model(found.backbone, size[1]), found.origin, found.checkpoint)
+        start.model.budget_ms = options.budget_ms
     model = start.model
     others = {name: head for name, head in model.heads.items() if name not in trained}
     if others and options.resolution not in (None, model.resolution):
@@ -86,9 +87,7 @@ def adapt_recipe(recipe: Recipe, start: Start, options: TrainOptions) -> Recipe:
         recipe = replace(recipe, pretrained_lr_share=1, frozen_stride=0, frozen_norms=False)
     if start.frozen:
         recipe = replace(recipe, frozen_stride=start.model.backbone.strides[-1])
-    recipe = replace(
-        recipe, epochs=options.epochs, minutes=options.minutes, seed=options.seed, precision=options.precision
-    )
+    recipe = replace(recipe, **{name: getattr(options, name) for name in ("epochs", "minutes", "seed", "precision")})
     batch_size = options.batch_size or recipe.batch_size
     return replace(recipe, lr=options.lr or recipe.lr, batch_size=batch_size + -batch_size % distributed.size())
 

@@ -24,9 +24,8 @@ def within_budget(options: TrainOptions, heads: list[HeadSpec], own_resolution: 
     assert options.budget_ms
     usable = USABLE_SHARE * options.budget_ms
     listed = candidates(options, own_resolution)
-    latency = (
-        _from_file(Path(options.timings), heads) if options.timings else _from_this_machine(heads, usable, listed[-1])
-    )
+    file = options.timings
+    latency = _from_file(Path(file), heads) if file else _from_this_machine(heads, usable, listed[-1])
     tried: dict[Candidate, float] = {}
     for candidate in listed:
         if (milliseconds := latency(candidate)) is None:

@@ -42,11 +42,8 @@ class Candidate(NamedTuple):
 
 def candidates(fixed: BackboneOptions, own_resolution: int) -> list[Candidate]:
     """All that `fixed` leaves open, the most promising first."""
-    sides = (
-        [fixed.resolution]
-        if fixed.resolution
-        else {max(32, 32 * round(own_resolution * share / 32)) for share in RESOLUTION_SHARES}
-    )
+    usual = {max(32, 32 * round(own_resolution * share / 32)) for share in RESOLUTION_SHARES}
+    sides = {fixed.resolution} if fixed.resolution else usual
     found = [
         Candidate(name, width, side)
         for name in ([fixed.backbone] if fixed.backbone else GENERATIONS)

@@ -42,12 +42,8 @@ class ExecuTorchConverter(Converter):
             module = torch.export.export(_InOrder(self.graph), (self.example,)).module()
             layers = [_layer(node) for node in module.graph.nodes]
             inner = set() if float_layers is None else set(inner_layers(layers, float_layers))
-            static, dynamic = (
-                xnnpack.XNNPACKQuantizer().set_global(
-                    xnnpack.get_symmetric_quantization_config(True, is_dynamic=dynamic)
-                )
-                for dynamic in (False, True)
-            )
+            configs = (xnnpack.get_symmetric_quantization_config(True, is_dynamic=own) for own in (False, True))
+            static, dynamic = (xnnpack.XNNPACKQuantizer().set_global(config) for config in configs)
             static.set_filter_function(lambda node: node.name in inner or node.op == "get_attr")
             # XNNPACK has no layers with only their weights in 8 bits. Its nearest measures each input as it comes.
             dynamic.set_filter_function(lambda node: node.name not in inner and not _is_thin(node))
@@ -67,13 +63,8 @@ class ExecuTorchConverter(Converter):
 
 def _layer(node: Any) -> Layer:
     kind, shape = str(node.target), getattr(node.meta.get("val"), "shape", ())
-    role = (
-        Role.CONV
-        if kind.startswith("aten.conv2d")
-        else Role.BETWEEN
-        if kind.startswith(BETWEEN_CONVOLUTIONS)
-        else Role.OTHER
-    )
+    between = Role.BETWEEN if kind.startswith(BETWEEN_CONVOLUTIONS) else Role.OTHER
+    role = Role.CONV if kind.startswith("aten.conv2d") else between
     return Layer(node.name, role, node.all_input_nodes, node, math.prod(shape[2:]) if len(shape) == 4 else 0)
 
 

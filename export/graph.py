@@ -37,13 +37,8 @@ class Graph(nn.Module):
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         tensors: dict[str, Tensor] = {}
         for name, outputs in self.model(pixels).items():
-            parts, exported = (
-                self.description.heads[name].kind.tensors,
-                self.model.heads[name].exported(outputs, pixels.shape[1]),
-            )
-            tensors |= {
-                self.description.tensor_name(name, part): own for part, own in zip(parts, exported, strict=True)
-            }
+            names = (self.description.tensor_name(name, part) for part in self.description.heads[name].kind.tensors)
+            tensors |= zip(names, self.model.heads[name].exported(outputs, pixels.shape[1]), strict=True)
         return tensors
 
 
@@ -57,9 +52,8 @@ class Converter(ABC):
     def __init__(self, model: Model, *, nms: bool, cost: Cost | None = None) -> None:
         """`cost` is that of the model before its batch norms were folded."""
         self.graph, self.example, cost = Graph(model, self.format).eval(), model.example_input(), cost or model.cost()
-        self.description = msgspec.structs.replace(
-            model.description(), nms=nms, mult_adds=cost.mult_adds.total(), parameters=cost.parameters.total()
-        )
+        self.description = msgspec.structs.replace(model.description(), nms=nms)
+        self.description.mult_adds, self.description.parameters = cost.mult_adds.total(), cost.parameters.total()
 
     @abstractmethod
     def in_float(self) -> bytes: ...
@@ -69,9 +63,8 @@ class Converter(ABC):
         """The first `float_layers` convolutions compute in float. With None, no layer has a calibrated scale."""
 
     def described(self, network: bytes, int8: bool) -> bytes:
-        return msgspec.json.encode(
-            msgspec.structs.replace(self.description, int8=int8, checksum=(len(network), zlib.crc32(network)))
-        )
+        checksum = len(network), zlib.crc32(network)
+        return msgspec.json.encode(msgspec.structs.replace(self.description, int8=int8, checksum=checksum))
 
     def with_archive(self, content: bytes, int8: bool) -> bytes:
         """Runtimes pass over a ZIP archive at the file's end, and any unzip tool opens it."""

@@ -32,9 +32,7 @@ def inner_layers(layers: Sequence[Layer], float_layers: int) -> list[Any]:
     late = [layer.output for layer in layers if layer.role is Role.CONV][float_layers:]
     chosen = {}
     for layer in layers:
-        follows = layer.output in late or (
-            layer.role is Role.BETWEEN and any(given in chosen for given in layer.inputs)
-        )
-        if follows and layer.output in needed and layer.cells > 1:
+        is_joined = layer.role is Role.BETWEEN and any(given in chosen for given in layer.inputs)
+        if (is_joined or layer.output in late) and layer.output in needed and layer.cells > 1:
             chosen[layer.output] = layer.handle
     return list(chosen.values())

@@ -65,7 +65,6 @@ class LiteRtConverter(Converter):
             role = Role.CONV if kind in CONVOLUTIONS else Role.BETWEEN if kind in BETWEEN_CONVOLUTIONS else Role.OTHER
             cells = math.prod(output.shape[1:3]) if output.shape is not None and len(output.shape) == 4 else 0
             weights = math.prod(tensors[node.inputs[1]].shape) if kind in ("CONV_2D", "FULLY_CONNECTED") else 0
-            layers.append(
-                Layer(_Operator(kind, output.name.decode(), weights), role, list(node.inputs), node.outputs[0], cells)
-            )
+            operator = _Operator(kind, output.name.decode(), weights)
+            layers.append(Layer(operator, role, list(node.inputs), node.outputs[0], cells))
         return layers

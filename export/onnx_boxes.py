@@ -26,11 +26,9 @@ def append_nms(graph: onnx.GraphProto, about: Description, name: str) -> None:
 
     # Where each class has its own boxes, the classes take the place of the operator's batch.
     by_class = len(shape) == 4
-    all_boxes = (
-        node("Squeeze", node("Transpose", f"{boxes}/all", perm=[2, 1, 3, 0]), constant([3]))
-        if by_class
-        else f"{boxes}/all"
-    )
+    all_boxes = f"{boxes}/all"
+    if by_class:
+        all_boxes = node("Squeeze", node("Transpose", all_boxes, perm=[2, 1, 3, 0]), constant([3]))
     all_scores = node("Transpose", f"{scores}/all", perm=[2, 0, 1] if by_class else [0, 2, 1])
     limits = (
         constant([shape[1]], called=f"{name}_most_a_class"),

@@ -49,9 +49,8 @@ def _inner_nodes(graph: onnx.GraphProto, float_layers: int) -> list[str]:
     for node in graph.node:
         role = Role.CONV if node.op_type == "Conv" else Role.BETWEEN if node.op_type in QUANTISED_KINDS else Role.OTHER
         shape = shapes.get(node.output[0], [])
-        layers.append(
-            Layer(node.name, role, node.input, node.output[0], math.prod(shape[2:]) if len(shape) == 4 else 0)
-        )
+        cells = math.prod(shape[2:]) if len(shape) == 4 else 0
+        layers.append(Layer(node.name, role, node.input, node.output[0], cells))
     return inner_layers(layers, float_layers)
 
 

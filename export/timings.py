@@ -37,15 +37,8 @@ class Timings(msgspec.Struct):
 def timing_of(network: ExportedNetwork) -> Timing:
     about = network.description
     tasks = [head.task for head in about.heads.values()]
-    timing = Timing(
-        about.backbone,
-        about.width,
-        about.resolution,
-        tasks,
-        about.mult_adds or 0,
-        about.parameters or 0,
-        latency_ms(network),
-    )
+    costs = about.mult_adds or 0, about.parameters or 0, latency_ms(network)
+    timing = Timing(about.backbone, about.width, about.resolution, tasks, *costs)
     say(f"{timing.backbone} at width {timing.width:g} and {timing.resolution} px: {timing.latency_ms:.2f} ms")
     return timing
 

@@ -31,9 +31,7 @@ class Comparison(NamedTuple):
 def made_up_pictures() -> list[Source]:
     """Plain and mottled ones, wide and tall."""
     random = np.random.default_rng(0)
-    mottled = [
-        random.integers(256, size=(*shape, 3), dtype=np.uint8) for shape in ((5, 9), (12, 7), (20, 20), (40, 70))
-    ]
+    mottled = [random.integers(256, size=(*own, 3), dtype=np.uint8) for own in ((5, 9), (12, 7), (20, 20), (40, 70))]
     return [np.zeros((48, 64, 3), np.uint8), np.full((90, 30, 3), 255, np.uint8), *mottled]
 
 
@@ -76,10 +74,8 @@ def int8_file(
         loaded = map(trained.load, sample[: CALIBRATION_PICTURES // len(training) + 1])
         calibration += [item[0] for item in loaded if not isinstance(item, PictureError)]
         trials[name] = sample[-TRIAL_PICTURES:]
-    reference, converter = (
-        Reference(TorchNetwork(trained.model, LOWEST_THRESHOLD), trials),
-        new_converter(equalised(trained.model, calibration)),
-    )
+    reference = Reference(TorchNetwork(trained.model, LOWEST_THRESHOLD), trials)
+    converter = new_converter(equalised(trained.model, calibration))
     for float_layers in converter.ladder:
         content = converter.in_int8(calibration, float_layers)
         try:

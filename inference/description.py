@@ -11,13 +11,7 @@ Resize = Literal["stretch", "crop"]
 Crop = Literal["box", "face", "none"]
 EXPORT_FORMAT_VERSION = 2
 # Format version 1 named only the task.
-VERSION_1_OUTPUTS = {
-    "detect": "detections",
-    "classify": "classes",
-    "geolocate": "place",
-    "attributes": "attributes",
-    "embed": "embedding",
-}
+VERSION_1_OUTPUTS = {"detect": "detections", "classify": "classes", "geolocate": "place", "embed": "embedding"}
 
 
 class TrainedOn(msgspec.Struct, omit_defaults=True):
@@ -50,7 +44,9 @@ class HeadDescription(msgspec.Struct, omit_defaults=True):
     """The kind of answer."""
 
     def __post_init__(self) -> None:
-        self.output = self.output or VERSION_1_OUTPUTS.get(self.task, Output.name)
+        self.output = self.output or VERSION_1_OUTPUTS.get(
+            self.task, self.task if self.task in OUTPUTS else Output.name
+        )
         if self.output not in OUTPUTS:
             raise ValueError(f"an output of the unknown kind {self.output}")
 
@@ -84,11 +80,10 @@ class Description(msgspec.Struct):
 
     def outputs(self) -> list[tuple[str, str]]:
         """The head and the part that each output of an exported file holds, in order."""
-        return [
-            (name, part)
-            for name, head in self.heads.items()
-            for part in (*head.kind.tensors, *["labels"] * (self.nms and head.has_boxes))
-        ]
+        parts = {
+            name: head.kind.tensors + ("labels",) * (self.nms and head.has_boxes) for name, head in self.heads.items()
+        }
+        return [(name, part) for name, own in parts.items() for part in own]
 
     def tensor_name(self, head: str, part: str) -> str:
         return part if len(self.heads) == 1 else f"{head}_{part}"

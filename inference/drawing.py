@@ -25,9 +25,8 @@ class Canvas:
 
     def box(self, corners: Sequence[float], text: str, label: str) -> None:
         """In a light colour that `label` keeps in every picture."""
-        colour = tuple(
-            round(255 * part) for part in colorsys.hsv_to_rgb(zlib.crc32(label.encode()) % 360 / 360, 0.6, 1)
-        )
+        hue = zlib.crc32(label.encode()) % 360 / 360
+        colour = tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.6, 1))
         left, top, right, bottom = (side * self._scale for side in corners)
         self._pen.rectangle((left, top, right, bottom), outline=colour, width=self._line)
         self._write(text, left, top - self._text_height, colour)

@@ -61,11 +61,8 @@ class ExportedNetwork(Network):
         self._whole = _description(content, format)
         names = chosen_heads(list(self._whole.heads), heads)
         self.description = msgspec.structs.replace(self._whole, heads={name: self._whole.heads[name] for name in names})
-        self._thresholds = {
-            name: head.threshold if threshold is None else threshold
-            for name, head in self.description.heads.items()
-            if head.has_boxes
-        }
+        own = {name: head.threshold for name, head in self.description.heads.items() if head.has_boxes}
+        self._thresholds = own if threshold is None else dict.fromkeys(own, threshold)
         self._outputs = [output for output in self._whole.outputs() if output[0] in names or format != "onnx"]
         self._tensors = [self._whole.tensor_name(*output) for output in self._outputs]
         self._content = content
@@ -73,9 +70,8 @@ class ExportedNetwork(Network):
             self._content = content if len(names) == len(self._whole.heads) else _only(content, self._tensors)
             self._run = self._onnx_run(threads=0)
         else:
-            self._run = (
-                runtimes.litert_run(content, self._tensors) if format == "litert" else runtimes.executorch_run(content)
-            )
+            is_litert = format == "litert"
+            self._run = runtimes.litert_run(content, self._tensors) if is_litert else runtimes.executorch_run(content)
 
     def _onnx_run(self, threads: int) -> runtimes.Run:
         constants = {}
@@ -141,8 +137,5 @@ def _only(content: bytes, outputs: list[str]) -> bytes:
     with needs(None):
         import onnx.utils
 
-    return (
-        onnx.utils.Extractor(onnx.load_from_string(content))
-        .extract_model([runtimes.INPUT], outputs)
-        .SerializeToString()
-    )
+    extractor = onnx.utils.Extractor(onnx.load_from_string(content))
+    return extractor.extract_model([runtimes.INPUT], outputs).SerializeToString()

@@ -40,10 +40,12 @@ class Network(ABC):
     def run_one(self, source: Source) -> Answers | PictureError:
         return self.finish([self.load(source)])[0]
 
+    def input_of(self, source: Source) -> Loaded:
+        return network_input(source, self.description.resolution, self.description.resize, self.description.bit_depth)
+
     def load(self, source: Source) -> Loaded | PictureError:
         try:
-            about = self.description
-            return network_input(source, about.resolution, about.resize, about.bit_depth)
+            return self.input_of(source)
         except PictureError as error:
             return error
 

@@ -10,7 +10,7 @@ from ..engine.history import Row
 from ..engine.model import Model
 from ..engine.network import TorchNetwork
 from ..engine.plan import Evaluator, Outcome
-from ..engine.run_folder import PREDICTIONS, SAMPLE_PREFIX
+from ..engine.run_folder import SAMPLE_PREFIX
 from ..files import short_stem
 from ..inference.drawing import Canvas
 from ..inference.network import FAINTEST_SCORE
@@ -62,10 +62,8 @@ class HeadEvaluator(Evaluator):
             remark = f"Val chose {chosen}, so its score is a little flattered ({measure}: {listed})."
             result = self.outcome(model, [remark if candidates else "No split chose the weights."], found[chosen])
             if candidates:
-                result.metrics |= {
-                    "chosen": chosen,
-                    "candidates": {name: own.headline() for name, own in found.items()},
-                }
+                compared = {name: own.headline() for name, own in found.items()}
+                result.metrics |= {"chosen": chosen, "candidates": compared}
             result.curve_ends = self.curve_points(found[FINE_TUNED])
             return result
 
@@ -77,14 +75,10 @@ class HeadEvaluator(Evaluator):
     def outcome(self, model: Model, remarks: list[str], first: Findings) -> Outcome:
         """From the findings on val, or on a set's only split."""
         job = self.job
-        findings = [
-            first,
-            *([self.score(model, "test")] if "test" in job.dataset.splits and first.split != "test" else []),
-        ]
+        has_test = "test" in job.dataset.splits and first.split != "test"
+        findings = [first, self.score(model, "test")] if has_test else [first]
         scores = {part["split"]: part for part in map(self.metrics, findings)}
-        results = {
-            job.path(f"results-{own.split}.json"): content for own in findings if (content := own.results_file())
-        }
+        results = {job.path(f"results-{own.split}.json"): file for own in findings if (file := own.results_file())}
         return Outcome(
             f"{job.task.name} on {'the demo set' if model.demo else job.dataset.root.name}",
             next(iter(scores.values())) | {"test": scores.get("test")},
@@ -102,6 +96,6 @@ class HeadEvaluator(Evaluator):
         for number, (source, answers) in enumerate(zip(sample, network.run(sample), strict=True), start=1):
             if not isinstance(answers, PictureError):
                 drawn = Canvas(source, SAMPLE_SIDE).with_prediction(prediction_of(None, network.description, answers))
-                name = f"{PREDICTIONS}/{SAMPLE_PREFIX}{number}-{short_stem(Path(str(source)), 100)}.jpg"
+                name = f"{SAMPLE_PREFIX}{number}-{short_stem(Path(str(source)), 100)}.jpg"
                 files[self.job.path(name)] = drawn.as_jpeg()
         return files

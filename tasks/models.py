@@ -44,9 +44,8 @@ class HeadSpec(NamedTuple):
         if options.framework and not hasattr(TASKS[task.name].flags, "framework"):
             raise UserError(f"--framework is for --task detect, not {options.task}.")
         published = not (options.task or options.framework)
-        own = DistillOptions(
-            framework=options.framework, proposals=options.proposals, recipe="paper" if published else "default"
-        )
+        recipe: Any = "paper" if published else "default"
+        own = DistillOptions(framework=options.framework, proposals=options.proposals, recipe=recipe)
         return cls(task, own, options.classes or (1000 if published else None))
 
 
@@ -56,7 +55,6 @@ def untrained_model(
     own_backbone, own_resolution = specs[0].task.trainer.size(specs[0].options)
     model = Model(build_backbone(BackboneSpec(backbone or own_backbone, width or 1)), resolution or own_resolution)
     for number, (task, options, outputs) in enumerate(specs):
-        model.set_head(
-            f"{task.name}{number or ''}", task.trainer.untrained(options, model.backbone, model.resolution, outputs)
-        )
+        head = task.trainer.untrained(options, model.backbone, model.resolution, outputs)
+        model.set_head(f"{task.name}{number or ''}", head)
     return model.eval()

@@ -1,6 +1,7 @@
 """Every task, in one line each. A task's code is imported when it is first needed."""
 
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import options
@@ -29,9 +30,13 @@ TASKS = {
 
 
 def task_named(name: str) -> "Task":
+    return task_module(name).TASK
+
+
+def task_module(name: str) -> ModuleType:
     if name not in TASKS:
         raise UserError(f"There is no task {name!r}. This release has: {', '.join(TASKS)}.")
-    return import_module(f".{TASKS[name].module}", __package__).TASK
+    return import_module(f".{TASKS[name].module}", __package__)
 
 
 def training_commands() -> dict[str, type[options.TrainOptions]]:

@@ -16,6 +16,7 @@ from ..inference.description import HeadDescription
 from ..inference.network import Network
 from ..inference.pictures import PictureError, Source
 from ..messages import say
+from .registry import task_module
 
 if TYPE_CHECKING:
     from .trainer import Trainer
@@ -61,22 +62,21 @@ class Task:
     metrics: tuple[str, ...]
     """Higher is better, and the main one is first."""
     findings: type[Findings]
-    trainer_module: str
-    """It gives TRAINER, and may import torch."""
     write_demo: Callable[[Path], None] | None = None
     unknown_classes: str = "they are not scored"
     """What becomes of the data's classes that a model lacks."""
 
     @property
     def trainer(self) -> "Trainer":
-        return import_module(self.trainer_module).TRAINER
+        """TRAINER of the task's one file, or of its folder's trainer.py."""
+        home = task_module(self.name)
+        return getattr(home, "TRAINER", None) or import_module(".trainer", home.__name__).TRAINER
 
     def score(self, network: Network, head: str, dataset: DataSet[Any], split: str, most: int | None = None) -> Any:
         """The Findings on up to `most` pictures. A detector must have been opened with FAINTEST_SCORE."""
         dataset = dataset.with_split(split, [split], most)
-        return self.judge(
-            network.description.heads[head], dataset, split, answered(network, head, dataset.sources(split))
-        )
+        answers = answered(network, head, dataset.sources(split))
+        return self.judge(network.description.heads[head], dataset, split, answers)
 
     def judge(
         self, head: HeadDescription, dataset: DataSet[Any], split: str, answers: Iterable[tuple[int, Any]]
@@ -88,9 +88,8 @@ class Task:
 
     def check_classes(self, head: HeadDescription, dataset: DataSet[Any]) -> None:
         if dataset.classes:
-            compare_classes(
-                head.classes, dataset.classes, class_places(head, dataset), dataset.root, self.unknown_classes
-            )
+            places = class_places(head, dataset)
+            compare_classes(head.classes, dataset.classes, places, dataset.root, self.unknown_classes)
 
     def fits(self, head: HeadDescription, dataset: DataSet[Any]) -> bool:
         """Whether the data can score the head."""

@@ -32,10 +32,10 @@ class Job:
     name: str
     options: Any
     dataset: DataSet[Any]
+    trained: Head | None
+    """The starting model's head of that name."""
     start: Start
     folder: Path
-    trained: Head | None = None
-    """The starting model's head of that name."""
     heads: int = 0
     """How many train together in a multitask run."""
 
@@ -77,10 +77,8 @@ class Job:
         return adapt_recipe(recipe, self.start, self.options)
 
     def say_changes(self, new: Sequence[str], dropped: Sequence[str]) -> None:
-        say(
-            f"Fine-tuning {self.name}. New classes: {some_of(new, 20) or 'none'}. "
-            f"Dropped: {some_of(dropped, 20) or 'none'}."
-        )
+        gained, lost = (some_of(names, 20) or "none" for names in (new, dropped))
+        say(f"Fine-tuning {self.name}. New classes: {gained}. Dropped: {lost}.")
 
 
 class Trainer(ABC):

@@ -22,9 +22,7 @@ def module_from_state(content: object, options: TeacherOptions) -> nn.Module:
     if not state:
         raise UserError(f"--teacher {options.teacher} holds no state dict.")
     if not options.teacher_arch:
-        raise UserError(
-            f"{options.teacher} holds only weights. Name their architecture, as in --teacher-arch resnet50."
-        )
+        raise UserError(f"{options.teacher} holds only weights. Name their architecture: --teacher-arch resnet50, say.")
     builders = _builders(options.teacher_arch)
     fitting = [module for build in builders if (module := _filled(build, state))]
     if not fitting:
@@ -35,9 +33,7 @@ def module_from_state(content: object, options: TeacherOptions) -> nn.Module:
             first, second = (module(pixels) for module in fitting)
         if (first - second).norm() > 1e-3 * first.norm():
             name = options.teacher_arch
-            raise UserError(
-                f"timm's and torchvision's {name} differ. Give --teacher-arch timm:{name} or torchvision:{name}."
-            )
+            raise UserError(f"Two libraries have a {name}. Give --teacher-arch timm:{name} or torchvision:{name}.")
     return fitting[0]
 
 
@@ -69,9 +65,7 @@ def _filled(build: Builder, state: dict[str, Tensor]) -> nn.Module | None:
     """The number of outputs is read from the weights. Weights without a classifier give features."""
     module = build()
     expected = module.state_dict()
-    resized = [
-        len(state[name]) for name, value in expected.items() if name in state and state[name].shape != value.shape
-    ]
+    resized = [len(state[name]) for name, own in expected.items() if name in state and state[name].shape != own.shape]
     absent = {name.rpartition(".")[0] for name in expected if name not in state and not name.endswith("_tracked")}
     if resized:
         module = build(num_classes=resized[-1])

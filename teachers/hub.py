@@ -1,5 +1,6 @@
 """Teachers in the Hugging Face hub's layout: timm's models, and transformers' classifiers and detectors."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from ..engine.devices import pick_device
 from ..inference.description import Description, HeadDescription
 from ..inference.network import FAINTEST_SCORE, Loaded, Network
 from ..inference.overlaps import Boxes
-from ..inference.pictures import PictureError, Source, read_picture
+from ..inference.pictures import Source, read_picture
 from ..inference.results import Answers
 from ..messages import UserError, needs
 from ..options import TeacherOptions
@@ -35,9 +36,7 @@ def hub_teacher(folder: Path, options: TeacherOptions) -> Teacher:
         try:
             module.load_state_dict(checkpoint.tensors)
         except RuntimeError as error:
-            raise UserError(
-                f"The weights of {options.teacher} do not fit the architecture in its config.json."
-            ) from error
+            raise UserError(f"The weights of {options.teacher} do not fit its config.json.") from error
         return module_teacher(module, options, _timm_facts(settings))
     if kind.endswith("ForObjectDetection"):
         return _detector(folder, options)
@@ -71,12 +70,8 @@ def _transformers_facts(settings: dict[str, Any], folder: Path) -> Facts:
     output = "attribute-logits" if settings.get("problem_type") == "multi_label_classification" else "class-logits"
     if not (folder / "preprocessor_config.json").exists():
         return Facts(output, names=names)
-    own = _from_transformers("AutoImageProcessor", folder)
-    return Facts(
-        output,
-        names=names,
-        processor=lambda rgb: own(list(map(Image.fromarray, rgb)), return_tensors="pt").pixel_values,
-    )
+    own = partial(_from_transformers("AutoImageProcessor", folder), return_tensors="pt")
+    return Facts(output, names=names, processor=lambda rgb: own(list(map(Image.fromarray, rgb))).pixel_values)
 
 
 def _from_transformers(loader: str, folder: Path) -> Any:
@@ -111,11 +106,8 @@ class _Detector(Network):
         head = HeadDescription("detect", classes, OUTSIDE_THRESHOLD)
         self.description = Description(DETECTOR_SIDE, "stretch", {OUTSIDE_HEAD: head})
 
-    def load(self, source: Source) -> Loaded | PictureError:
-        try:
-            picture, size = read_picture(source, at_least=DETECTOR_SIDE)
-        except PictureError as error:
-            return error
+    def input_of(self, source: Source) -> Loaded:
+        picture, size = read_picture(source, at_least=DETECTOR_SIDE)
         return np.asarray(picture), size
 
     @torch.no_grad()

@@ -42,16 +42,14 @@ def onnx_teacher(path: Path, options: TeacherOptions) -> Teacher:
         pixels = pixels if channels_first else pixels.permute(0, 2, 3, 1)
         array = np.ascontiguousarray(pixels.round() if dtype is np.uint8 else pixels, dtype)
         parts = np.split(array, range(fixed_batch or 1, len(array), fixed_batch or 1))
-        return torch.from_numpy(
-            np.concatenate(list(in_order(run, parts, 2 * cores())) if len(parts) > 1 else [run(array, session)])
-        )
+        results = list(in_order(run, parts, 2 * cores())) if len(parts) > 1 else [run(array, session)]
+        return torch.from_numpy(np.concatenate(results))
 
     facts = Facts(size=shape[2], norm="0..255" if dtype is np.uint8 else None)
     network = OutsideNetwork(forward, facts, options)
     side = network.description.resolution
-    return Teacher(
-        network, "ONNX Runtime", *_cost(path, name, [1, 3, side, side] if channels_first else [1, side, side, 3])
-    )
+    input_shape = [1, 3, side, side] if channels_first else [1, side, side, 3]
+    return Teacher(network, "ONNX Runtime", *_cost(path, name, input_shape))
 
 
 def _cost(path: Path, input_name: str, input_shape: list[int]) -> tuple[int | None, int]:
@@ -64,16 +62,13 @@ def _cost(path: Path, input_name: str, input_shape: list[int]) -> tuple[int | No
     for dimension, size in zip(dimensions, [batch, *input_shape[1:]], strict=True):
         dimension.dim_value = size
     graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
-    shapes = {
-        value.name: [side.dim_value for side in value.type.tensor_type.shape.dim]
-        for value in (*graph.input, *graph.value_info, *graph.output)
-    }
+    values = (*graph.input, *graph.value_info, *graph.output)
+    shapes = {value.name: [side.dim_value for side in value.type.tensor_type.shape.dim] for value in values}
     shapes |= {tensor.name: list(tensor.dims) for tensor in graph.initializer}
     counts = []
     for node in graph.node:
         if node.op_type in ("Conv", "Gemm", "MatMul"):
-            summed = (
-                shapes.get(node.input[1], [0, 0])[1:] if node.op_type == "Conv" else shapes.get(node.input[0], [0])[-1:]
-            )
+            given, weight = (shapes.get(name, [0, 0]) for name in node.input[:2])
+            summed = weight[1:] if node.op_type == "Conv" else given[-1:]
             counts.append(math.prod(shapes.get(node.output[0]) or [0]) * math.prod(summed) // batch)
     return sum(counts) if counts and all(counts) else None, sum(math.prod(tensor.dims) for tensor in graph.initializer)

@@ -32,21 +32,16 @@ def open_teacher(options: TeacherOptions, open_model: Callable[[str], Model]) ->
     if not options.teacher:
         raise UserError(f"Name the model to learn from with --teacher FILE. {HOW_TO_MAKE_ONE.format('big.pt')}")
     source, path = str(options.teacher), Path(options.teacher)
-    on_hub = (
-        not path.exists() and HUB_NAME.fullmatch(source.removeprefix("hf-hub:")) and path.suffix not in FILE_SUFFIXES
-    )
-    if on_hub or path.is_dir():
+    is_name = HUB_NAME.fullmatch(source.removeprefix("hf-hub:")) and path.suffix not in FILE_SUFFIXES
+    if (is_name and not path.exists()) or path.is_dir():
         return hub_teacher(find_checkpoint(source, "--teacher").parent, options)
     if not path.exists():
         if source == IMAGENET:
             return _own_teacher(options, open_model)
         raise UserError(f"--teacher {source} does not exist. {HOW_TO_MAKE_ONE.format(source)}")
     if format := format_of(path):
-        return (
-            onnx_teacher(path, options)
-            if format == "onnx" and not is_ours(path.read_bytes())
-            else _own_teacher(options, open_model)
-        )
+        outside = format == "onnx" and not is_ours(path.read_bytes())
+        return onnx_teacher(path, options) if outside else _own_teacher(options, open_model)
     content = _load(path, options.trust_teacher)
     if isinstance(content, dict) and content.get("format") == MODEL:
         return _own_teacher(options, open_model)

@@ -16,7 +16,7 @@ from ..engine.devices import pick_device
 from ..files import read_text
 from ..inference.description import Description, HeadDescription
 from ..inference.network import Loaded, Network
-from ..inference.pictures import PictureError, Source, read_picture
+from ..inference.pictures import Source, read_picture
 from ..inference.results import Answers
 from ..messages import UserError, say
 from ..options import IMAGENET, TeacherOptions
@@ -73,28 +73,21 @@ class OutsideNetwork(Network):
             raise UserError(f"{options.teacher} fails on pictures of {facts.size} px: {error!s:.300}") from error
         _check_kind(sample, facts.output, options)
         task = TASKS[facts.output.partition("-")[0]]
-        head = (
-            HeadDescription(task, [], dimensions=sample.shape[1])
-            if facts.output == "embedding"
-            else _named(task, sample.shape[1], facts, options)
-        )
+        count, named = sample.shape[1], facts.output != "embedding"
+        head = _named(task, count, facts, options) if named else HeadDescription(task, [], dimensions=count)
         self.description = Description(facts.size, "stretch", {OUTSIDE_HEAD: head})
 
-    def load(self, source: Source) -> Loaded | PictureError:
+    def input_of(self, source: Source) -> Loaded:
         if not self._processor:
-            return super().load(source)
-        try:
-            picture, size = read_picture(source, at_least=2 * self.description.resolution)
-        except PictureError as error:
-            return error
+            return super().input_of(source)
+        picture, size = read_picture(source, at_least=2 * self.description.resolution)
         return self._processor([np.array(picture)])[0].numpy(), size
 
     @torch.no_grad()
     def raw(self, pixels: np.ndarray) -> Tensor:
         if self._processor:  # floats have been through it already
-            return self._forward(
-                self._processor(list(pixels)) if pixels.dtype == np.uint8 else torch.from_numpy(pixels)
-            ).cpu()
+            inputs = self._processor(list(pixels)) if pixels.dtype == np.uint8 else torch.from_numpy(pixels)
+            return self._forward(inputs).cpu()
         normalised = ((torch.from_numpy(pixels) / 255 - self._mean) / self._deviation).permute(0, 3, 1, 2)
         return self._forward(normalised.flip(1) if self._bgr else normalised).flatten(1).float().cpu()
 
@@ -147,10 +140,8 @@ def count_mult_adds(run: Callable[[], object]) -> int | None:
 
 def _normalisation(text: str) -> tuple[Tensor, Tensor]:
     try:
-        mean, deviation = (
-            torch.tensor([float(value) for value in part.split(",")]).view(3)
-            for part in NORMS.get(text.lower(), text).split("/")
-        )
+        parts = NORMS.get(text.lower(), text).split("/")
+        mean, deviation = (torch.tensor([float(value) for value in part.split(",")]).view(3) for part in parts)
     except (ValueError, RuntimeError):
         raise UserError(f"Give {MISSING['norm']}, not {text!r}.") from None
     if not ((deviation > 0) & (deviation <= 1) & (mean >= 0) & (mean <= 1)).all():

@@ -66,6 +66,5 @@ class _Limited(Network):
         return list(map(self._limited, self._whole.network.answer(pixels)))
 
     def run(self, sources: Iterable[Source]) -> Iterator[Answers | PictureError]:
-        return (
-            own if isinstance(own, PictureError) else self._limited(own) for own in self._whole.network.run(sources)
-        )
+        results = self._whole.network.run(sources)
+        return (own if isinstance(own, PictureError) else self._limited(own) for own in results)

@@ -98,11 +98,11 @@ def yolo(root, counts, row="0 0.5 0.5 0.2 0.25", settings="names: [cat, dog]"):
 
 
 def read(kind, data, hold_out=True, **options):
-    from mobilenets.datasets import reading
+    from mobilenets.datasets import reading, splits
     from mobilenets.options import DataOptions
 
-    reader = reading.read_data if hold_out else reading.read_labels
-    return reader(data, getattr(reading, kind.upper()), DataOptions(**options))
+    whole = reading.read_labels(data, getattr(reading, kind.upper()), DataOptions(**options))
+    return splits.with_validation(whole) if hold_out else whole
 
 
 def read_boxes(data, unlabelled="auto", **options):

@@ -35,9 +35,8 @@ def write_place_demo(root: Path, sizes: dict[str, int] = SIZES) -> None:
     random, rows = np.random.default_rng(0), []
     for drawn in _draw(root, sizes):
         lat, lon = random.normal(CITIES[drawn.shape], SCATTER_DEGREES)
-        rows.append(
-            {"file": drawn.file, "lat": round(lat, 5), "lon": round((lon + 180) % 360 - 180, 5), "split": drawn.split}
-        )
+        lon = (lon + 180) % 360 - 180
+        rows.append({"file": drawn.file, "lat": round(lat, 5), "lon": round(lon, 5), "split": drawn.split})
     _write_table(root / "photos.csv", rows)
 
 

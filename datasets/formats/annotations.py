@@ -96,11 +96,8 @@ def _without_unlabelled(
 def with_the_other_pictures(labelled: Iterable[Annotation], folder: Folder, notes: Notes) -> list[Annotation]:
     """For formats with a label file for each picture: adds the pictures that have none."""
     found = {annotation.file: annotation for annotation in labelled}
-    bare = (
-        Annotation(file, stem_of(file), None, folder.splits_of([file])[0])
-        for file in folder.pictures
-        if file not in found
-    )
+    rest = (file for file in folder.pictures if file not in found)
+    bare = (Annotation(file, stem_of(file), None, folder.split_of_folder(folder_of(file))) for file in rest)
     return without_previews([*found.values(), *bare], folder, notes)
 
 

@@ -68,10 +68,8 @@ def _answers(table: Table, rows: Rows, folder: Folder) -> dict[str, tuple[np.nda
     others = [] if folder.options.label_column else sorted(set(other_columns(folder, table)) - set(columns))
     rows.notes.add_each("Columns that are not yes or no, passed over", map(table.title, others))
     for column in columns:
-        name, answers = (
-            class_name(from_cell(table.title(column)) or table.title(column)),
-            answers_in(table.cells[:, column]),
-        )
+        name = class_name(from_cell(table.title(column)) or table.title(column))
+        answers = answers_in(table.cells[:, column])
         if name in found:
             raise UserError(f"{table.path} has two columns called {name}. Rename one.")
         table.refuse(answers == ODD, column, "Write 1, 0 or nothing, or name the attributes with --label-column A,B.")

@@ -72,9 +72,8 @@ def numbers_in(table: Table, found: BoxColumns) -> np.ndarray:
     if found.form == "cell":
         cells = table.cells[:, found.columns[0]]
         parts = [[number_in(part) for part in re.split(r"[\s,;]+", cell.strip("[]() "))] for cell in cells]
-        numbers = np.array(
-            [own if len(own) == 4 else [math.nan if math.isnan(own[0]) else math.inf] * 4 for own in parts]
-        )
+        rows = [own if len(own) == 4 else [math.nan if math.isnan(own[0]) else math.inf] * 4 for own in parts]
+        numbers = np.array(rows)
         table.refuse(np.isinf(numbers).any(1), found.columns[0], "Write one box a row, as [x, y, width, height].")
         return numbers
     numbers = np.column_stack([table.numbers(column) for column in found.columns])

@@ -53,15 +53,12 @@ def _add(table: Table, rows: Rows, folder: Folder, found: dict[tuple[str, str], 
     if in_shares := boxed.any() and np.nanmax(numbers) <= LARGEST_SHARE:
         rows.notes.add("Tables whose coordinates end at 1, taken as shares of the picture", table.path)
     corners = _corners(table, layout, numbers, rows, folder, in_shares)
-    label = (
-        layout.label if layout.label and not folder.options.label_column else label_column(folder, table, LABEL_COLUMNS)
-    )
+    by_place = layout.label and not folder.options.label_column
+    label = layout.label if by_place else label_column(folder, table, LABEL_COLUMNS)
     if label is None and folder.options.label_column:
         raise UserError(f"{table.path} has no --label-column {folder.options.label_column[0]}. It has: {table.header}.")
     if label is None:
-        rows.notes.add(
-            f"Tables without a class, whose boxes are all `{ONE_CLASS}`; --label-column names one", table.path
-        )
+        rows.notes.add(f"Tables without a class, whose boxes are all `{ONE_CLASS}`; see --label-column", table.path)
         names = [ONE_CLASS] * len(numbers)
     else:
         texts = {cell: class_name(from_cell(cell)) for cell in set(table.cells[:, label])}
@@ -73,11 +70,8 @@ def _add(table: Table, rows: Rows, folder: Folder, found: dict[tuple[str, str], 
     sizes = [table.numbers(column) for column in sides if column is not None and column not in layout.columns]
     for row, (file, split, box) in enumerate(zip(rows.files, rows.splits, corners.tolist(), strict=True)):
         if (file, split) not in found:
-            size = (
-                (sizes[0][row], sizes[1][row])
-                if len(sizes) == 2 and 0 < sizes[0][row] * sizes[1][row] < np.inf
-                else None
-            )
+            stated = len(sizes) == 2 and 0 < sizes[0][row] * sizes[1][row] < np.inf
+            size = (sizes[0][row], sizes[1][row]) if stated else None
             found[file, split] = Annotation(file, stem_of(file), [], split, "shares" if in_shares else "scaled", size)
         if boxed[row] and (boxes := found[file, split].boxes) is not None:
             boxes.append(LabelledBox(names[row], tuple(box), bool(crowd[row]), bool(difficult[row])))
@@ -93,9 +87,7 @@ def _corners(
         return corners
     tried = np.flatnonzero(~np.isnan(numbers).any(1))
     headers = {row: folder.once(header_or_problem, rows.files[row]) for row in tried[:: 1 + len(tried) // BOXES_TRIED]}
-    limits = {
-        row: (1, 1) if in_shares else header.size for row, header in headers.items() if isinstance(header, Header)
-    }
+    limits = {row: (1, 1) if in_shares else own.size for row, own in headers.items() if isinstance(own, Header)}
 
     def misfits(boxes: np.ndarray) -> float:
         own, sides = boxes[list(limits)], np.array(list(limits.values())).reshape(-1, 2)
@@ -112,6 +104,4 @@ def _corners(
 def _unlisted(annotations: list[Annotation], folder: Folder) -> list[Annotation]:
     listed = {identity(annotation.file) for annotation in annotations}
     rest = [file for file in folder.pictures if identity(file) not in listed]
-    return [
-        Annotation(file, stem_of(file), None, split) for file, split in zip(rest, folder.splits_of(rest), strict=True)
-    ]
+    return [Annotation(file, stem_of(file), None, own) for file, own in zip(rest, folder.splits_of(rest), strict=True)]

@@ -25,14 +25,11 @@ def read(folder: Folder) -> Iterator[Reading]:
     partition = folder.named("list_eval_partition.txt", "list_eval_partition.csv")
     if sides := partition and read_table(partition):
         numbers = dict(sides.cells[:, :2].tolist())
-        splits = objects(
-            NUMBERED_SPLITS.get(numbers.get(name, ""), UNSPLIT) for name in table.cells[:, table.file_column]
-        )
+        names = table.cells[:, table.file_column]
+        splits = objects(NUMBERED_SPLITS.get(numbers.get(name, ""), UNSPLIT) for name in names)
         rows = rows._replace(splits=splits)
     reading = attributes_of(rows, folder, "CelebA")
     reading.sources += [sides.path] if sides else []
-    reading.columns, reading.companions = (
-        [],
-        [file for file in folder.files() if file.name.lower().startswith(OTHER_FILES)],
-    )
+    reading.columns = []
+    reading.companions = [file for file in folder.files() if file.name.lower().startswith(OTHER_FILES)]
     yield reading

@@ -48,24 +48,16 @@ def _nested_names(folder: Folder) -> dict[str, Parts]:
         for depth, name in enumerate(parts):
             children.setdefault(parts[:depth], set()).add(name)
     filled = set(paths.values())
-    splits = {
-        (*parent, name)
-        for parent, names in children.items()
-        for name in names
-        if _is_split(folder, (*parent, name), children, filled)
-    }
+    folders = ((*parent, name) for parent, names in children.items() for name in names)
+    splits = {parts for parts in folders if _is_split(folder, parts, children, filled)}
     homes = {split[:-1] for split in splits}
     kept = {
         own: tuple(name for depth, name in enumerate(parts, 1) if parts[:depth] not in splits)
         for own, parts in paths.items()
     }
     # Those beside the splits, such as `unlabelled`, are classes only if a split has that class too.
-    beside = {
-        own: parts[depth]
-        for own, parts in paths.items()
-        for depth in range(len(parts))
-        if parts[:depth] in homes and kept[own] == parts
-    }
+    outside = {own: parts for own, parts in paths.items() if kept[own] == parts}
+    beside = {own: name for own, parts in outside.items() for depth, name in enumerate(parts) if parts[:depth] in homes}
     inside = {name for own, parts in kept.items() if own not in beside for name in parts}
     kept |= {own: () for own, name in beside.items() if name not in inside}
     while len({parts[0] for parts in kept.values() if parts}) == 1 and any(len(parts) > 1 for parts in kept.values()):

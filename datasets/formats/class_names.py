@@ -22,9 +22,7 @@ def with_classes(reading: Reading, written: Sequence[str]) -> Reading:
             name = match[2] or imagenet_names().get(match[1], match[1])
             names[text] = name = name if ids.get(name, match[1]) == match[1] else f"{name} ({match[1]})"
             ids[name] = match[1]
-    classes = sorted(
-        set(names.values()), key=lambda name: (ids.get(name, ""), name.zfill(12) if name.isdigit() else name)
-    )
+    classes = sorted({*names.values()}, key=lambda own: (ids.get(own, ""), own.zfill(12) if own.isdigit() else own))
     places = {name: number for number, name in enumerate(classes)}
     numbers = {text: places[name] for text, name in names.items()}
     labels = np.fromiter(map(numbers.__getitem__, written), np.int64, len(written))

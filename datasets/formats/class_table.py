@@ -65,9 +65,8 @@ def _readings(folder: Folder, columns_of: Columns) -> Iterator[Reading]:
         chosen = [(table, columns_of(folder, table)) for table in rows.tables]
         written = np.concatenate([_written(table, columns, rows) for table, columns in chosen])
         titles = [table.title(column) for table, columns in chosen for column in columns]
-        rivals = {title for table in rows.tables for title in table.header if key(title) in LABEL_COLUMNS[:9]} - {
-            *titles
-        }
+        usual = {title for table in rows.tables for title in table.header if key(title) in LABEL_COLUMNS[:9]}
+        rivals = usual - set(titles)
         if not folder.options.label_column:
             rows.notes.add_each("Columns that could also be the label; --label-column takes one", sorted(rivals))
         reading = without_unlabelled(rows.reading(None, titles), written == "", "no label", folder)
@@ -84,9 +83,8 @@ def _written(table: Table, columns: list[int], rows: Rows) -> np.ndarray:
     cells = table.cells[:, columns[0]].tolist()
     texts = {cell: from_cell(cell) for cell in set(cells)}
     blanks = sorted(cell for cell, text in texts.items() if cell and not text)
-    rows.notes.add_each(
-        f"Rows whose label is {some_of(blanks)}, taken as having none", (c for c in cells if c in blanks)
-    )
+    if blanks:
+        rows.notes.add_each(f"Rows labelled {some_of(blanks)}, taken as unlabelled", filter(blanks.__contains__, cells))
     if (ids := table.column(["wnid"])) is None:
         return objects(map(texts.get, cells))
     pairs = zip(table.cells[:, ids], map(texts.get, cells), strict=True)

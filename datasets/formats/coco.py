@@ -43,9 +43,8 @@ def read(folder: Folder) -> Iterator[Reading]:
     for group in rival_groups({path: file.annotations for path, file in files.items()}):
         notes = Notes(folder.root)
         notes.add_each("COCO files of tags, captions or the like, passed over", without_boxes)
-        notes.add_each(
-            "Entries without a box or a listed picture, dropped", (x for p in group for x in files[p].orphans)
-        )
+        orphans = (orphan for path in group for orphan in files[path].orphans)
+        notes.add_each("Entries without a box or a listed picture, dropped", orphans)
         annotations = [annotation for path in group for annotation in files[path].annotations]
         ordered = sorted(group, key=lambda path: folder.split_of_file(path) != "train")
         yield box_reading("COCO", group, annotations, folder, notes, _class_ids([files[path] for path in ordered]))

@@ -65,9 +65,8 @@ def read_annotations(path: Path) -> CocoAnnotations:
             if not (box.bbox and any(box.bbox)) and box.segmentation:
                 box.bbox = _around(msgspec.json.decode(box.segmentation)) or box.bbox
         except (ValueError, TypeError, KeyError, OverflowError) as error:
-            raise UserError(
-                f"{path} is not a valid COCO file: annotations[{number}].bbox or its outline {error}"
-            ) from None
+            place = f"annotations[{number}].bbox or its outline"
+            raise UserError(f"{path} is not a valid COCO file: {place} {error}") from None
     return content
 
 

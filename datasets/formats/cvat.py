@@ -22,9 +22,7 @@ SHAPES, WITHOUT_AREA = ("box", "polygon", "ellipse", "mask"), ("polyline", "poin
 
 
 def read_boxes(folder: Folder) -> Iterator[Reading]:
-    roots = {
-        path: root for path, root in _roots(folder) if any(root.find(f"*/{shape}") is not None for shape in SHAPES)
-    }
+    roots = {path: root for path, root in _roots(folder) if any(root.findall(f"*/{shape}") for shape in SHAPES)}
     parts = {path: _annotations(root, path, folder) for path, root in roots.items()}
     for group in rival_groups(parts):
         notes = Notes(folder.root)
@@ -56,16 +54,14 @@ def _annotations(root: Element, path: Path, folder: Folder) -> list[Annotation]:
         width, height = (number_at(image.get(side, "0"), side, path) for side in ("width", "height"))
         own_split, id = split_of_value(image.get("subset", "")) or split, image.get("id", "")
         size = (width, height) if width and height else None
-        annotations.append(
-            Annotation(image.get("name", ""), int(id) if id.isdecimal() else id, boxes, own_split, "scaled", size)
-        )
+        own_id = int(id) if id.isdecimal() else id
+        annotations.append(Annotation(image.get("name", ""), own_id, boxes, own_split, "scaled", size))
     frames: dict[int, list[LabelledBox]] = defaultdict(list)
     for track in root.iterfind("track"):
         for shape in track:
             if shape.tag in SHAPES and shape.get("outside") != "1":
-                frames[int(number_at(shape.get("frame"), "frame", path))].append(
-                    _box(shape, track.get("label", ""), path)
-                )
+                frame = int(number_at(shape.get("frame"), "frame", path))
+                frames[frame].append(_box(shape, track.get("label", ""), path))
     annotations += [Annotation(f"frame_{frame:06}", frame, boxes, split) for frame, boxes in sorted(frames.items())]
     files, _ = folder.locate([one.file for one in annotations], path, [one.split for one in annotations])
     for annotation, file in zip(annotations, files, strict=True):

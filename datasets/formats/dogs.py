@@ -56,9 +56,8 @@ def _names_in(path: Path) -> list[str]:
 
 
 def _inner(folder: Path, name: str) -> Path | None:
-    return next(
-        (path for path in folder.iterdir() if path.is_dir() and path.name.lower().rstrip("s") == name.rstrip("s")), None
-    )
+    folders = filter(Path.is_dir, folder.iterdir())
+    return next((path for path in folders if path.name.lower().rstrip("s") == name.rstrip("s")), None)
 
 
 def _subfolder(root: Path, name: str) -> Path:

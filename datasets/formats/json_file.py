@@ -15,9 +15,8 @@ def read_json(path: Path, kind: type[Content], description: str) -> Content:
     try:
         return msgspec.json.decode(read_text(path), type=kind, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise UserError(
-            f"{path} is not a valid {description}: {error}. Mend it, or leave it out with --ignore {path.name}"
-        ) from None
+        remedy = f"Mend it, or leave it out with --ignore {path.name}"
+        raise UserError(f"{path} is not a valid {description}: {error}. {remedy}") from None
 
 
 def is_list(path: Path) -> bool:

@@ -19,11 +19,8 @@ NUMBERS = 14
 
 
 def read(folder: Folder) -> Iterator[Reading]:
-    homes = (
-        []
-        if folder.file
-        else [home for home, rows in folder.once(first_rows, folder).items() if any(map(is_row, rows))]
-    )
+    firsts = {} if folder.file else folder.once(first_rows, folder)
+    homes = [home for home, rows in firsts.items() if any(map(is_row, rows))]
     found = {}
     for path in folder.files(".txt") if homes else ():
         if path.parent in homes and (

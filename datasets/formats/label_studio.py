@@ -31,20 +31,15 @@ class _Task(NamedTuple):
 
 def read_boxes(folder: Folder) -> Iterator[Reading]:
     files = {
-        path: tasks
-        for path, tasks in _files(folder)
-        if any(_is_shape(one) for task in tasks for one in task.regions or ())
+        path: own for path, own in _files(folder) if any(_is_shape(one) for task in own for one in task.regions or ())
     }
     parts = {path: [_annotation(task, path, folder) for task in tasks] for path, tasks in files.items()}
     for group in rival_groups(parts):
         notes, tasks = Notes(folder.root), [task for path in group for task in files[path]]
         several = (task.picture for task in tasks if task.annotators > 1)
-        notes.add_each(
-            "Pictures with several annotations, of which the ground truth or else the last is taken", several
-        )
-        others = (
-            task.picture for task in tasks for one in task.regions or () if not _is_shape(one) and "choices" not in one
-        )
+        notes.add_each("Pictures with several annotations, of which the ground truth or the last is taken", several)
+        regions = ((task.picture, one) for task in tasks for one in task.regions or ())
+        others = (picture for picture, one in regions if not _is_shape(one) and "choices" not in one)
         notes.add_each("Regions that are no labelled boxes or outlines, passed over", others)
         yield box_reading("Label Studio", group, [one for path in group for one in parts[path]], folder, notes)
 
@@ -80,9 +75,8 @@ def _tasks(path: Path) -> list[_Task]:
     ):
         return []
     try:
-        return [
-            task for entry in entries if (task := _full_task(entry) if "data" in entry else _short_task(entry)).picture
-        ]
+        tasks = (_full_task(entry) if "data" in entry else _short_task(entry) for entry in entries)
+        return [task for task in tasks if task.picture]
     except (AttributeError, KeyError, TypeError) as error:
         raise UserError(f"{path} is not a valid Label Studio export ({error!r}). Export it again as JSON.") from None
 
@@ -112,9 +106,8 @@ def _short_task(entry: dict[str, Any]) -> _Task:
 
 
 def _label(region: dict[str, Any]) -> str:
-    return next(
-        (class_name(region[key][0]) for key in LABEL_KEYS if isinstance(region.get(key), list) and region[key]), ""
-    )
+    lists = (region[key] for key in LABEL_KEYS if isinstance(region.get(key), list))
+    return next((class_name(names[0]) for names in lists if names), "")
 
 
 def _is_shape(region: dict[str, Any]) -> bool:
@@ -130,13 +123,10 @@ def _annotation(task: _Task, path: Path, folder: Folder) -> Annotation:
     try:
         boxes = [LabelledBox(_label(one), _corners(one)) for one in task.regions or () if _is_shape(one)]
     except (KeyError, TypeError, ValueError, ZeroDivisionError) as error:
-        raise UserError(
-            f"{path} has a broken region for {task.picture} ({error!r}). Export it again as JSON."
-        ) from None
+        raise UserError(f"{path} has a broken region for {task.picture} ({error!r}). Export it again.") from None
     picture = _picture(task, path, folder)
-    return Annotation(
-        picture, stem_of(picture), None if task.regions is None else boxes, folder.split_of_file(path), "shares"
-    )
+    known = None if task.regions is None else boxes
+    return Annotation(picture, stem_of(picture), known, folder.split_of_file(path), "shares")
 
 
 def _corners(region: dict[str, Any]) -> Corners:

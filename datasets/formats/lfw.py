@@ -50,8 +50,6 @@ def read(folder: Folder) -> Iterator[Reading]:
     splits = np.full(len(names), "test", object)
     files, any_found = folder.locate(list(names), path, splits)
     if not any_found:
-        raise UserError(
-            f"None of the pictures of {path} is in {folder.picture_root}. Give their folder with --pictures."
-        )
+        raise UserError(f"No picture of {path} is in {folder.picture_root}. Give their folder with --pictures.")
     pairs = np.column_stack([np.array(rows, int), folds])
     yield Reading("LFW pairs", [path], examples_of(files), splits, Notes(folder.root), pairs=pairs)

@@ -22,10 +22,8 @@ SIDES = {"lat": {"n": 1, "north": 1, "s": -1, "south": -1}, "lon": {"e": 1, "eas
 def read(folder: Folder) -> Iterator[Reading]:
     for rows in rows_in(folder, lambda table: None not in (table.column(LATITUDES), table.column(LONGITUDES))):
         titles: list[str] = []
-        parts = [
-            np.column_stack([_degrees(table, LATITUDES, titles), _degrees(table, LONGITUDES, titles)])
-            for table in rows.tables
-        ]
+        axes = LATITUDES, LONGITUDES
+        parts = [np.column_stack([_degrees(table, names, titles) for names in axes]) for table in rows.tables]
         yield with_sound_positions(rows.reading(np.concatenate(parts), titles), folder)
 
 

@@ -48,11 +48,8 @@ def rows_in(folder: Folder, fits: Callable[[Table], bool]) -> Iterator[Rows]:
     tables = list(filter(fits, tables_in(folder)))
     places = [(folder.split_of_file(table.path), table.path.parent) for table in tables]
     named = any(split != UNSPLIT for split, _ in places)
-    together = [
-        table
-        for number, (table, place) in enumerate(zip(tables, places, strict=True))
-        if place not in places[:number] and (place[0] != UNSPLIT) == named
-    ]
+    firsts = {place: tables[places.index(place)] for place in places}
+    together = [table for (split, _), table in firsts.items() if (split != UNSPLIT) == named]
     groups = [together, *([table] for table in tables if not any(table is other for other in together))]
     problems = []
     for group in filter(None, groups):

@@ -60,9 +60,8 @@ def _count_pixels_from_zero(found: dict[Path, Annotation], folder: Folder, notes
         or (folder.version_1 and fractional | zeros)
     ):
         return
-    notes.add_each(
-        "Files with a 0 or a fraction in a set that counts from 1, taken as written", sorted(fractional | zeros)
-    )
+    odd = sorted(fractional | zeros)
+    notes.add_each("Files with a 0 or a fraction in a set that counts from 1, taken as written", odd)
     for path in values.keys() - fractional - zeros:
         for index, box in enumerate(boxes := found[path].boxes or []):
             left, top, right, bottom = box.corners

@@ -18,9 +18,8 @@ def read_xml(path: Path) -> Element:
     try:
         root = ElementTree.fromstring(path.read_bytes().lstrip())
     except (ParseError, ValueError, LookupError) as error:
-        raise UserError(
-            f"{path} is not valid XML: {error}. Mend it, or leave it out with --ignore {path.name}"
-        ) from None
+        remedy = f"Mend it, or leave it out with --ignore {path.name}"
+        raise UserError(f"{path} is not valid XML: {error}. {remedy}") from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2].lower()
     return root

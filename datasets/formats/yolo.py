@@ -26,9 +26,8 @@ def read(folder: Folder) -> Iterator[Reading]:
     if not described and not folder.file:
         rows = [row for own in folder.once(first_rows, folder).values() for row in own]
         numbered = any(len(row) > 4 and math.isfinite(number_in(row[0])) for row in rows)
-        described = (
-            [Settings()] if numbered or (rows and name_files(folder) and not any(map(kitti.is_row, rows))) else []
-        )
+        is_yolo = numbered or (rows and name_files(folder) and not any(map(kitti.is_row, rows)))
+        described = [Settings()] if is_yolo else []
     return filter(None, (_read(settings, folder) for settings in described))
 
 
@@ -39,9 +38,8 @@ def _read(settings: Settings, folder: Folder) -> Reading | None:
     label_files = {file: own for file, _ in pictures if (own := _label_file(file, known, folder))}
     if not label_files:
         return None
-    names = {
-        home: names_for(home, settings, folder) for home in dict.fromkeys(own.parent for own in label_files.values())
-    }
+    homes = dict.fromkeys(own.parent for own in label_files.values())
+    names = {home: names_for(home, settings, folder) for home in homes}
     boxes = {file: _boxes(own, names[own.parent], settings.keypoints) for file, own in label_files.items()}
     annotations = [Annotation(file, stem_of(file), boxes.get(file), split, "shares") for file, split in pictures]
     class_ids: dict[str, int] = {}
@@ -63,11 +61,8 @@ def _read(settings: Settings, folder: Folder) -> Reading | None:
 def _label_file(picture: str, known: dict[str, Path], folder: Folder) -> Path | None:
     """In the `labels` folder that mirrors the picture's own, else beside the picture."""
     *parts, name = picture.split(os.sep)  # noqa: PTH206 - Path is slow
-    mirrored = [
-        [*parts[:at], "labels", *parts[at + 1 :]]
-        for at, part in enumerate(parts)
-        if part.lower() in ("images", "jpegimages")
-    ]
+    places = [at for at, part in enumerate(parts) if part.lower() in ("images", "jpegimages")]
+    mirrored = [[*parts[:at], "labels", *parts[at + 1 :]] for at in places]
     for home in [*reversed(mirrored), parts, [*parts, "labels"]]:
         path = os.sep.join([*home, f"{stem_of(name)}.txt"])  # noqa: PTH118
         outside = not path.startswith(f"{folder.root}{os.sep}") and Path(path).is_file()
@@ -103,6 +98,5 @@ def _box(row: list[float], names: Names | None) -> LabelledBox:
         values = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
     elif len(values) < 6 or len(values) % 2:
         raise ValueError(f"it has {len(row)} numbers")
-    return LabelledBox(
-        str(int(index)) if names is None else names[int(index)], enclosing(values) if len(row) > 5 else (*values,)
-    )
+    name = str(int(index)) if names is None else names[int(index)]
+    return LabelledBox(name, enclosing(values) if len(row) > 5 else (*values,))

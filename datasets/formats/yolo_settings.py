@@ -34,9 +34,8 @@ class Settings:
 
 def find_settings(folder: Folder) -> list[Settings]:
     found = [Settings([path], _values(path)) for path in folder.candidates(".yaml", ".yml", ".data")]
-    found = [
-        one for one in found if "names" in one.values or {"train", "val", "valid", "nc"} & {*one.values} > {"train"}
-    ]
+    usual = {"train", "val", "valid", "nc"}
+    found = [one for one in found if "names" in one.values or usual & {*one.values} > {"train"}]
     return [one for one in found if one.sources[0].stem.lower() == "data"] or found
 
 
@@ -49,18 +48,14 @@ def _values(path: Path) -> dict[str, Any]:
         # The base loader leaves every value as text, so that classes called `no` or `007` keep their names.
         content = yaml.load(read_text(path, MAX_SETTINGS_BYTES), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise UserError(
-            f"{path} is not valid YAML: {error}\nMend it, or leave it out with --ignore {path.name}"
-        ) from None
+        remedy = f"Mend it, or leave it out with --ignore {path.name}"
+        raise UserError(f"{path} is not valid YAML: {error}\n{remedy}") from None
     return {key.lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
 
 
 def name_files(folder: Folder) -> list[Path]:
-    return [
-        path
-        for path in folder.files(".txt", ".names", ".labels")
-        if path.name.lower() in NAME_FILES or path.suffix.lower() == ".names"
-    ]
+    files = folder.files(".txt", ".names", ".labels")
+    return [path for path in files if path.name.lower() in NAME_FILES or path.suffix.lower() == ".names"]
 
 
 def names_for(home: Path, settings: Settings, folder: Folder) -> Names | None:
@@ -81,9 +76,7 @@ def names_for(home: Path, settings: Settings, folder: Folder) -> Names | None:
         return names
     choices = {path: _listed_names(path) for path in nearest or lists}
     if len({tuple(names.values()) for names in choices.values()}) > 1:
-        raise UserError(
-            f"{some_of(choices)} name the classes of {home} differently. Leave the wrong one out with --ignore."
-        )
+        raise UserError(f"{some_of(choices)} name the classes of {home} differently. Leave one out with --ignore.")
     settings.sources += choices
     return next(iter(choices.values()), None)
 
@@ -114,11 +107,8 @@ def declared_splits(settings: Settings, folder: Folder, notes: Notes) -> list[tu
             pictures = _pictures_at(place, split, folder) if place else []
             settings.sources += [place] if place and place.is_file() else []
             if not pictures:
-                pictures = [
-                    own
-                    for own, side in zip(folder.pictures, folder.splits_of(folder.pictures), strict=True)
-                    if side == split
-                ]
+                sides = zip(folder.pictures, folder.splits_of(folder.pictures), strict=True)
+                pictures = [own for own, side in sides if side == split]
             if not pictures:
                 notes.add("Splits whose pictures are missing", f"{key}: {entry} in {path}")
             listed |= {(picture, split): None for picture in pictures}

@@ -47,10 +47,8 @@ class Attributes(LabelKind[np.ndarray]):
     def table(
         self, dataset: DataSet[np.ndarray], examples: Examples[np.ndarray]
     ) -> tuple[list[str], Iterable[list[Any]]]:
-        rows = (
-            [index, *("?" if one == UNKNOWN else one for one in own.tolist())]
-            for index, own in enumerate(examples.labels)
-        )
+        cells = (["?" if one == UNKNOWN else one for one in own.tolist()] for own in examples.labels)
+        rows = ([index, *own] for index, own in enumerate(cells))
         return list(map(as_cell, dataset.classes)), rows
 
 

@@ -43,9 +43,8 @@ class Boxes(LabelKind[BoxLabels]):
     def renumbered(self, labels: np.ndarray, numbers: np.ndarray, count: int) -> np.ndarray:
         @functools.cache
         def category_ids(old: tuple[int | None, ...]) -> tuple[int | None, ...]:
-            known = {
-                number: id for number, id in reversed([*zip(numbers.tolist(), old, strict=True)]) if id is not None
-            }
+            pairs = reversed([*zip(numbers.tolist(), old, strict=True)])
+            known = {number: id for number, id in pairs if id is not None}
             return tuple(map(known.get, range(count)))
 
         def one(own: BoxLabels) -> BoxLabels:
@@ -65,13 +64,9 @@ class Boxes(LabelKind[BoxLabels]):
         labels = dataset.splits["train"].labels if "train" in dataset.splits else objects([])
         drawn = np.bincount(column(labels, "labels", int), minlength=len(counts))
         if ignored := list(compress(dataset.classes, (drawn > 0) & (counts == 0))):
-            remarks.append(
-                f"Every training box is marked as a crowd or as difficult, which is no target: {some_of(ignored)}"
-            )
+            remarks.append(f"Every training box is marked as a crowd or as difficult, so no target: {some_of(ignored)}")
         if 2 * (empty := sum(not len(own.labels) for own in labels)) > len(labels):
-            remarks.append(
-                f"{empty:,} of {len(labels):,} training pictures have no box, and teach that they show nothing"
-            )
+            remarks.append(f"{empty:,} of {len(labels):,} training pictures have no box, and are all background")
         return remarks
 
     def summary(self, dataset: DataSet[BoxLabels], split: str) -> dict[str, int]:

@@ -29,10 +29,8 @@ class Places(LabelKind[np.ndarray]):
 
     def summary(self, dataset: DataSet[np.ndarray], split: str) -> dict[str, int]:
         places = dataset.splits[split].labels
-        return {
-            "distinct_places": len(np.unique(places @ [1, 1j])),
-            "south_of_the_equator": int((places[:, 0] < 0).sum()),
-        }
+        distinct, southern = len(np.unique(places @ [1, 1j])), int((places[:, 0] < 0).sum())
+        return {"distinct_places": distinct, "south_of_the_equator": southern}
 
     def table(
         self, dataset: DataSet[np.ndarray], examples: Examples[np.ndarray]

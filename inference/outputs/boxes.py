@@ -47,9 +47,8 @@ class Detections(Output):
         return answer._replace(labels=places.searchsorted(answer.labels))
 
     def part(self, head: Any, answer: Boxes, top: int | None = None, least: float = 0) -> list[Detection]:
-        found = zip(
-            answer.corners.astype(float).round(2).tolist(), answer.scores.tolist(), answer.labels.tolist(), strict=True
-        )
+        corners = answer.corners.astype(float).round(2).tolist()
+        found = zip(corners, answer.scores.tolist(), answer.labels.tolist(), strict=True)
         return [Detection(head.classes[label], round(score, 4), tuple(box)) for box, score, label in found]
 
     def as_json(self, part: list[Detection]) -> dict[str, Any]:
@@ -68,10 +67,8 @@ class Detections(Output):
         """The share of both sides' reported boxes that the other side reports too."""
         matched = []
         for ours, theirs in zip(first, second, strict=True):
-            same = (
-                _fit(ours.where(ours.scores >= thresholds[0]), theirs.where(theirs.scores >= thresholds[1]))
-                >= MATCH_IOU
-            )
+            reported = ours.where(ours.scores >= thresholds[0]), theirs.where(theirs.scores >= thresholds[1])
+            same = _fit(*reported) >= MATCH_IOU
             matched += np.concatenate([same.any(0), same.any(1)]).tolist()
         return float(np.mean(matched)) if matched else None
 

@@ -5,6 +5,4 @@ from ...datasets.labels.attributes import ATTRIBUTES
 from ..task import Task
 from .scoring import AttributeFindings
 
-TASK = Task(
-    "attributes", ATTRIBUTES, ("mean_AP", "accuracy"), AttributeFindings, f"{__name__}.trainer", write_attribute_demo
-)
+TASK = Task("attributes", ATTRIBUTES, ("mean_AP", "accuracy"), AttributeFindings, write_attribute_demo)

@@ -26,10 +26,8 @@ def attribute_sections(scores: Scores, found: AttributeFindings) -> list[Section
 
 
 def _caption(found: AttributeFindings, index: int) -> str:
-    verdicts = {
-        found.dataset.classes[column]: (scores[index] >= 0.5, found.examples.labels[index, column])
-        for column, scores in found.scores.items()
-    }
+    classes, labels = found.dataset.classes, found.examples.labels[index]
+    verdicts = {classes[column]: (scores[index] >= 0.5, labels[column]) for column, scores in found.scores.items()}
     kinds = {"found": (True, 1), "missed": (False, 1), "wrongly found": (True, 0)}
     lists = {kind: [name for name, verdict in verdicts.items() if verdict == wanted] for kind, wanted in kinds.items()}
     return "\n".join(f"{kind}: {some_of(names)}" for kind, names in lists.items() if names) or "none, rightly"

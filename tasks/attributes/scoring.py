@@ -26,9 +26,7 @@ class AttributeFindings(Findings):
         training = self.dataset.splits.get("train", self.examples).labels
         majority = (training == 1).sum(0) > (training == 0).sum(0)
         ours = self._figures(self.scores)
-        guessed = self._figures(
-            {column: np.full(len(self.examples), float(majority[column])) for column in self.scores}
-        )
+        guessed = self._figures({column: np.full(len(self.examples), 1.0 * majority[column]) for column in self.scores})
         each = {name: part | {"baseline_accuracy": guessed[name]["accuracy"]} for name, part in ours.items()}
         return {"baseline": {"name": "the majority answer"} | _means(guessed), "per_attribute": each}
 

@@ -5,12 +5,4 @@ from ...datasets.labels.classes import CLASSES
 from ..task import Task
 from .scoring import ClassFindings
 
-TASK = Task(
-    "classify",
-    CLASSES,
-    ("top1", "top5"),
-    ClassFindings,
-    f"{__name__}.trainer",
-    write_class_demo,
-    "their pictures count as wrong",
-)
+TASK = Task("classify", CLASSES, ("top1", "top5"), ClassFindings, write_class_demo, "their pictures count as wrong")

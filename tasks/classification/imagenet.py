@@ -20,9 +20,8 @@ def imagenet_model(backbone_name: str | None, weights: str) -> Model:
     if not published or published.weight is None or published.bias is None:
         raise UserError(f"--weights {weights} hold no classifier of ImageNet's 1,000 classes.")
     names = imagenet_names()
-    head = ClassifierHead(
-        backbone, list(names.values()), {name: id for id, name in names.items()}, **PUBLISHED._asdict()
-    )
+    ids = {name: id for id, name in names.items()}
+    head = ClassifierHead(backbone, list(names.values()), ids, **PUBLISHED._asdict())
     assert head.top
     head.top.load_state_dict(published.top)
     head.take_rows(published.weight, published.bias, torch.arange(len(names)))

@@ -22,10 +22,8 @@ def class_sections(scores: Scores, found: ClassFindings) -> list[Section]:
         )
     ]
     wrong = sorted(np.flatnonzero(found.ranks > 0), key=lambda index: -found.answers[index].score)
-    mistakes = [
-        captioned(sources[index], "labelled {0}\npredicted {2} {3:.2f}".format(truths[index], *found.answers[index]))
-        for index in wrong[:MISTAKES]
-    ]
+    caption = "labelled {0}\npredicted {2} {3:.2f}".format
+    mistakes = [captioned(sources[index], caption(truths[index], *found.answers[index])) for index in wrong[:MISTAKES]]
     return [
         result_table(scores, {"top1": "top-1", "top5": "top-5"}),
         _confusions(truths, found),

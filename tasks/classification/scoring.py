@@ -44,8 +44,6 @@ class ClassFindings(Findings):
         counts, hits = (np.bincount(part, minlength=len(dataset.classes)) for part in (labels, labels[self.ranks == 0]))
         common = np.argsort(-(dataset.class_counts("train") if "train" in dataset.splits else counts), kind="stable")
         baseline = {f"top{most}": float(counts[common[:most]].sum() / len(labels)) for most in (1, 5)}
-        per_class = {
-            name: {"accuracy": hit / count if count else None, "pictures": count}
-            for name, hit, count in zip(dataset.classes, hits.tolist(), counts.tolist(), strict=True)
-        }
+        rows = zip(dataset.classes, hits.tolist(), counts.tolist(), strict=True)
+        per_class = {name: {"accuracy": hit / count if count else None, "pictures": count} for name, hit, count in rows}
         return {"baseline": {"name": "the majority class"} | baseline, "per_class": per_class}

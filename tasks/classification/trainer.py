@@ -50,10 +50,8 @@ class ClassifierTrainer(LinearTrainer):
         labels = torch.from_numpy(np.concatenate([trusted.labels, more.labels]))
         # ImageNet's rows take every class as equally likely, which the set's counts must not undo.
         priors = labels.bincount(minlength=len(dataset.classes)).clamp(min=1e-6).log() * (rows is not None)
-        pictures, table = (
-            [*plan.pictures, *more.sources()],
-            torch.stack([labels, torch.arange(len(labels)) >= len(trusted)], 1),
-        )
+        pictures = [*plan.pictures, *more.sources()]
+        table = torch.stack([labels, torch.arange(len(labels)) >= len(trusted)], 1)
         assert isinstance(plan.targets, ViewTargets)
         loss = partial(class_loss, priors, recipe.label_smoothing)
         start = TorchNetwork(job.start.model, heads=[job.name]) if job.trained or rows is not None else None

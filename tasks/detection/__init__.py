@@ -5,6 +5,4 @@ from ...datasets.labels.boxes import BOXES
 from ..task import Task
 from .scoring import BoxFindings
 
-TASK = Task(
-    "detect", BOXES, ("AP", "AP50"), BoxFindings, f"{__name__}.trainer", write_demo_set, "their objects count as missed"
-)
+TASK = Task("detect", BOXES, ("AP", "AP50"), BoxFindings, write_demo_set, "their objects count as missed")

@@ -53,12 +53,8 @@ class AnchorFreeHead(DetectionHead):
         levels = [tower(level) for tower, level in zip(self.towers, levels, strict=True)]
         logits = [scorer(level) for scorer, level in zip(self.scorers, levels, strict=True)]
         offsets = [locator(level) for locator, level in zip(self.locators, levels, strict=True)]
-        starts = torch.cat(
-            [
-                anchor_grid(level, side, torch.full((1, 2), float(STARTING_SIZE * stride)))
-                for stride, level in zip(STRIDES, levels, strict=True)
-            ]
-        )
+        sizes = (torch.full((1, 2), float(STARTING_SIZE * stride)) for stride in STRIDES)
+        starts = torch.cat([anchor_grid(level, side, size) for level, size in zip(levels, sizes, strict=True)])
         boxes = decode(OFFSET_GAIN * by_anchor(offsets, 4), starts)
         return AnchorFreeOutputs(by_anchor(logits, len(self.class_ids)), boxes, starts)
 

@@ -62,7 +62,7 @@ def anchor_sizes(shapes: list[tuple[float, float]]) -> Tensor:
 
 
 def suppress(
-    boxes: Tensor, scores: Tensor, *, least_score: float, overlap: float, candidates: int, most: int | None
+    boxes: Tensor, scores: Tensor, least_score: float, overlap: float, candidates: int, most: int | None
 ) -> tuple[Tensor, Tensor, Tensor]:
     """NMS by class for one picture: boxes (n, 1 or classes, 4), scores (n, classes) -> boxes, scores and labels."""
     places, labels = (scores >= least_score).nonzero(as_tuple=True)

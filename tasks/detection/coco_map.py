@@ -44,12 +44,7 @@ def coco_map(
     assert evaluation.eval
     # (IoU, recall, class, size, most detections) and (IoU, class, size, most detections)
     precision, recall = np.asarray(evaluation.eval["precision"])[..., -1], np.asarray(evaluation.eval["recall"])
-    parts = [
-        precision[..., 0],
-        precision[0, ..., 0],
-        precision[5, ..., 0],
-        *(precision[..., size] for size in (1, 2, 3)),
-    ]
+    parts = [precision[..., 0], precision[0, ..., 0], precision[5, ..., 0], *np.moveaxis(precision[..., 1:], -1, 0)]
     parts += [*(recall[:, :, 0, most] for most in (0, 1, 2)), *(recall[:, :, size, -1] for size in (1, 2, 3))]
     counts = np.bincount(truth.labels[(areas != IGNORED) & ~crowd], minlength=len(classes))
     per_class = {
@@ -78,22 +73,14 @@ def score_results_file(results_path: Path, annotations_path: Path) -> dict[str, 
 
     def columns(boxes: list[CocoBox] | list[CocoResult]) -> Columns:
         places = np.array([pictures[str(box.image_id)] for box in boxes], int)
-        return Columns(
-            places,
-            np.array([labels[box.category_id] for box in boxes], int),
-            np.array([box.bbox for box in boxes]).reshape(-1, 4),
-        )
+        numbers = np.array([labels[box.category_id] for box in boxes], int)
+        return Columns(places, numbers, np.array([box.bbox for box in boxes]).reshape(-1, 4))
 
-    truth = [
-        box
-        for box in annotations.annotations or ()
-        if box.bbox and str(box.image_id) in pictures and box.category_id in labels
-    ]
+    boxed = (box for box in annotations.annotations or () if box.bbox)
+    truth = [box for box in boxed if str(box.image_id) in pictures and box.category_id in labels]
     known = columns(truth)
-    areas = np.array(
-        [area if box.area is None else box.area for box, area in zip(truth, known.xywh[:, 2:].prod(1), strict=True)],
-        float,
-    )
+    stated = np.array([box.area for box in truth], float)
+    areas = np.where(np.isnan(stated), known.xywh[:, 2:].prod(1), stated)
     crowd, scores = np.array([bool(box.iscrowd) for box in truth], bool), np.array([box.score for box in results])
     repeated = {name for name in names.values() if list(names.values()).count(name) > 1}
     classes = [f"{name} ({class_id})" if name in repeated else name for class_id, name in names.items()]

@@ -51,9 +51,7 @@ class FasterRcnnHead(DetectionHead):
 
     def prepare_export(self, format: str) -> None:
         if format != "onnx":
-            raise UserError(
-                "Faster-RCNN has NMS and RoIAlign inside its network, which only ONNX runs. Use --format onnx."
-            )
+            raise UserError("Only ONNX runs the NMS and RoIAlign inside Faster-RCNN's network. Use --format onnx.")
         self.propose = onnx_proposals
 
     def pretrained_parts(self) -> list[nn.Module]:
@@ -94,14 +92,9 @@ def propose(outputs: RpnOutputs, side: int, count: int) -> tuple[Tensor, Tensor]
     boxes = decode(outputs.offsets, outputs.anchors).clamp(0, side)
     proposals = boxes.new_zeros(len(boxes), count, 4)
     for padded, candidates, scores in zip(proposals, boxes, outputs.logits.softmax(2), strict=True):
-        kept, _, _ = suppress(
-            candidates[:, None],
-            scores[:, 1:],
-            least_score=0,
-            overlap=PROPOSAL_NMS_OVERLAP,
-            candidates=proposal_candidates(count),
-            most=count,
-        )
+        kept = suppress(candidates[:, None], scores[:, 1:], 0, PROPOSAL_NMS_OVERLAP, proposal_candidates(count), count)[
+            0
+        ]
         padded[: len(kept)] = kept
     return proposals, proposals[..., 2] > 0
 

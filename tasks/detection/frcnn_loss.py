@@ -38,10 +38,8 @@ def frcnn_loss(head: FasterRcnnHead, maps: Maps, side: int, targets: Targets) ->
     proposals, positive, labels = proposals[sampled], matches.positive[sampled], matches.labels[sampled]
     logits, offsets = head.classify(maps, side, sampled.nonzero()[:, 0], proposals)
     box_loss = offset_loss(offsets[positive, labels[positive]], matches.boxes[sampled][positive], proposals[positive])
-    return losses | {
-        "class": F.cross_entropy(logits, (labels + 1) * positive),
-        "box": BOX_WEIGHT * box_loss / len(logits),
-    }
+    class_loss = F.cross_entropy(logits, (labels + 1) * positive)
+    return losses | {"class": class_loss, "box": BOX_WEIGHT * box_loss / len(logits)}
 
 
 def sample(matches: Matches, total: int, most_positive: int) -> Tensor:

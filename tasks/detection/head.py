@@ -47,13 +47,9 @@ class DetectionHead(Head):
     def answers(self, outputs: Sequence[Tensor], side: int, threshold: float | None, quick: bool) -> list[Any]:
         least, found = self.threshold if threshold is None else threshold, []
         for boxes, scores in zip(*outputs, strict=True):
+            candidates = FAINT_CANDIDATES if quick else candidate_count(scores)
             boxes, scores, labels = suppress(
-                boxes.clamp(0, side),
-                scores,
-                least_score=least,
-                overlap=self.nms_overlap,
-                candidates=FAINT_CANDIDATES if quick else candidate_count(scores),
-                most=None,
+                boxes.clamp(0, side), scores, least, self.nms_overlap, candidates, most=None
             )
             found.append(Boxes(boxes.double().numpy() / side, scores.numpy(), labels.numpy()))
         return found

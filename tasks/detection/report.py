@@ -45,6 +45,4 @@ def _samples(found: BoxFindings) -> list[tuple[str, bytes]]:
 
 def _true_boxes(picture: BoxLabels, classes: list[str]) -> list[Detection]:
     rows = zip(picture.labels, picture.boxes.tolist(), picture.counted, strict=True)
-    return [
-        Detection(classes[label] + ("" if counts else " (ignored)"), None, tuple(box)) for label, box, counts in rows
-    ]
+    return [Detection(classes[label] + " (ignored)" * (not counts), None, tuple(box)) for label, box, counts in rows]

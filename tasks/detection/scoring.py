@@ -64,15 +64,12 @@ class BoxFindings(Findings):
         truth, found = self.pictures, self._coco_boxes()
         areas = np.where(joined(truth, "difficult"), IGNORED, joined(truth, "areas"))
         scored = columns(found, "corners"), joined(found, "scores")
-        return coco_map(
-            columns(truth, "boxes"), areas, joined(truth, "crowd"), *scored, len(truth), self.dataset.classes
-        )
+        crowd = joined(truth, "crowd")
+        return coco_map(columns(truth, "boxes"), areas, crowd, *scored, len(truth), self.dataset.classes)
 
     def details(self) -> dict[str, Any]:
-        return self.outcomes.at(self.head.threshold) | {
-            "baseline": self._baseline(),
-            "per_class": self._coco_map["per_class"],
-        }
+        details = {"baseline": self._baseline(), "per_class": self._coco_map["per_class"]}
+        return self.outcomes.at(self.head.threshold) | details
 
     def results_file(self) -> bytes:
         """With each picture's own ids, or its path where pictures share an id, in the frame it was labelled in."""

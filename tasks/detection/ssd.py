@@ -55,10 +55,8 @@ class SsdHead(DetectionHead):
                 levels.append(extra(last.float()))
         logits = [scorer(level) for scorer, level in zip(self.scorers, levels, strict=True)]
         offsets = [locator(level) for locator, level in zip(self.locators, levels, strict=True)]
-        anchors = [
-            anchor_grid(level, side, side * anchor_sizes(shapes))
-            for level, shapes in zip(levels, ANCHOR_SHAPES, strict=True)
-        ]
+        sizes = (side * anchor_sizes(shapes) for shapes in ANCHOR_SHAPES)
+        anchors = [anchor_grid(level, side, size) for level, size in zip(levels, sizes, strict=True)]
         return SsdOutputs(by_anchor(logits, 1 + len(self.class_ids)), by_anchor(offsets, 4), torch.cat(anchors))
 
     def infer(self, maps: Maps, side: int) -> tuple[Tensor, Tensor]:

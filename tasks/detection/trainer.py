@@ -52,10 +52,8 @@ class DetectionTrainer(Trainer):
         options, dataset, trained, model = job.options, job.dataset, job.trained, job.start.model
         if not dataset.class_counts("train").any():
             raise UserError(f"The training pictures in {dataset.root} have no boxes to learn from.")
-        head, framework = (
-            _head(options, model.backbone, dataset.class_ids, trained),
-            FRAMEWORKS[options.framework or DEFAULT],
-        )
+        head = _head(options, model.backbone, dataset.class_ids, trained)
+        framework = FRAMEWORKS[options.framework or DEFAULT]
         if isinstance(trained, DetectionHead) and type(trained) is type(head):
             known = head.take_over(trained)
             job.say_changes(*([name for name in own.classes if name not in known] for own in (head, trained)))
@@ -63,14 +61,11 @@ class DetectionTrainer(Trainer):
             say(f"The head {job.name} starts afresh as {options.framework or DEFAULT}; only the backbone is kept.")
         recipe = framework.paper_recipe if options.recipe == "paper" else framework.recipe
         # From scratch, all heads' pictures make one batch, which has one size.
-        recipe = job.attach(
-            head, replace(recipe, windows=False) if job.heads and job.start.origin != "pretrained" else recipe
-        )
+        one_size = job.heads and job.start.origin != "pretrained"
+        recipe = job.attach(head, replace(recipe, windows=False) if one_size else recipe)
         targets = DetectionTargets(job.name, dataset.splits["train"], cache, model.resolution, recipe, framework.loss)
         quick = max(16, int(framework.recipe.effort * QUICK_SCORE_PIXELS / model.resolution**2))
-        return Plan(
-            recipe, dataset.sources("train"), targets, BoxEvaluator(job, quick_pictures=quick), job.fingerprint()
-        )
+        return Plan(recipe, dataset.sources("train"), targets, BoxEvaluator(job, (), quick), job.fingerprint())
 
 
 def _head(options: Any, backbone: Backbone, class_ids: dict[str, int], trained: Head | None = None) -> DetectionHead:
@@ -84,9 +79,7 @@ class BoxEvaluator(HeadEvaluator):
         found, head = self.score(model, "val"), model.head(self.job.name)
         head.threshold = found.head.threshold = found.outcomes.best_threshold()
         self.record(model)
-        return lambda: self.outcome(
-            model, ["The threshold was chosen on val. The weights were chosen on no split."], found
-        )
+        return lambda: self.outcome(model, ["The threshold was chosen on val, and the weights on no split."], found)
 
 
 TRAINER = DetectionTrainer()

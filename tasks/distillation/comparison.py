@@ -44,12 +44,6 @@ def side_by_side(metrics: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
         if part := metrics.get(key):
             costs = (part.get(name) for name in ("mult_adds", "parameters"))
             latency = f"{part['latency_ms']:.1f} in {part['runtime']}" if "runtime" in part else ""
-            rows.append(
-                [
-                    title,
-                    *(figure(part.get(name)) for name in names),
-                    *(f"{cost / 1e6:,.2f}" if cost else "" for cost in costs),
-                    latency,
-                ]
-            )
+            millions = (f"{cost / 1e6:,.2f}" if cost else "" for cost in costs)
+            rows.append([title, *(figure(part.get(name)) for name in names), *millions, latency])
     return ["", *(name.replace("_", " ") for name in names), "M mult-adds", "M parameters", "ms a picture"], rows

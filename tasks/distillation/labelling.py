@@ -27,9 +27,7 @@ def teacher_boxes(teacher: Teacher, job: Job, files: Sequence[str]) -> dict[str,
     """Each readable picture's boxes, faint ones included."""
     if job.options.resume and job.path(TEACHER_ANSWERS).exists():
         stored = load_tensors(job.path(TEACHER_ANSWERS), ANSWERS_KIND)["boxes"]
-        return {
-            str(job.dataset.root / name): Boxes(*(part.numpy() for part in parts)) for name, parts in stored.items()
-        }
+        return {str(job.dataset.root / name): Boxes(*map(torch.Tensor.numpy, parts)) for name, parts in stored.items()}
     say(f"The teacher is labelling {counted(len(files), 'picture')}. That comes on top of --minutes.")
     found = {}
     for index, boxes in answered(teacher.network, teacher.name, files):
@@ -51,13 +49,9 @@ def write_labels(job: Job, dataset: DataSet[Any], answers: dict[str, Boxes], lab
     if not job.path(TEACHER_LABELS).exists():  # it may have been corrected since
         examples, made = joined(dataset.splits.values()), f"Model-labelled by {Path(str(job.options.teacher)).name}"
         scores = [labels[file].scores for file in examples.files]
-        write_atomically(
-            job.path(TEACHER_LABELS),
-            as_coco(examples, dataset.class_ids, dataset.root, scores=scores, description=made),
-        )
-    stored = {
-        file.removeprefix(str(dataset.root)).lstrip("/\\"): list(map(torch.from_numpy, boxes))
-        for file, boxes in answers.items()
-    }
+        content = as_coco(examples, dataset.class_ids, dataset.root, scores=scores, description=made)
+        write_atomically(job.path(TEACHER_LABELS), content)
+    names = {file: file.removeprefix(str(dataset.root)).lstrip("/\\") for file in answers}
+    stored = {names[file]: list(map(torch.from_numpy, boxes)) for file, boxes in answers.items()}
     save_tensors(job.path(TEACHER_ANSWERS), ANSWERS_KIND, {"boxes": stored})
     say(f"The teacher's labels: {job.path(TEACHER_LABELS)}")

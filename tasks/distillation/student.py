@@ -31,9 +31,7 @@ class Student(Goal):
     def __post_init__(self) -> None:
         options = self.options
         if options.is_demo and not self.teacher.network.description.demo:
-            raise UserError(
-                f"{options.teacher} knows real pictures, and a demo would teach nothing. Add --data FOLDER."
-            )
+            raise UserError(f"{options.teacher} knows real pictures, which a demo lacks. Add --data FOLDER.")
         for name in (*self.unfit, *["pairs_data"] * (not self.teacher.head.dimensions)):
             if getattr(options, name):
                 raise UserError(f"{flag(name)} is not for this teacher, whose task is {self.task.name}.")

@@ -62,9 +62,7 @@ class TeacherTargets(ViewTargets):
         fresh = dict(zip(new, answers, strict=True))
         if answers and len(self._kept) * (answers[0].nbytes + ROW_OVERHEAD_BYTES) < KEPT_BYTES:
             self._kept |= fresh
-        return pixels, torch.from_numpy(
-            np.array([fresh[key] if key in fresh else self._kept[key] for key in keys])
-        ).float()
+        return pixels, torch.from_numpy(np.array([fresh.get(key, self._kept.get(key)) for key in keys])).float()
 
     def ask(self, pixels: np.ndarray) -> list[np.ndarray]:
         """Always in batches of one size, so that an answer does not depend on what else was missing."""

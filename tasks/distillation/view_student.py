@@ -61,10 +61,10 @@ class ViewStudent(Student):
             job.task.check_classes(teacher.head, self.truth)
         job, cache = job.checked(len(self.rest), teacher.network.description.resolution)
         recipe, effort = trainer.recipe(job), 1 if options.recipe == "paper" else 2
-        recipe = replace(
-            recipe, effort=effort * recipe.effort, weight_decay=recipe.weight_decay * trainer.student_decay
+        decay = recipe.weight_decay * trainer.student_decay
+        plan = trainer.plan_for(
+            job, cache, teacher.head, replace(recipe, effort=effort * recipe.effort, weight_decay=decay)
         )
-        plan = trainer.plan_for(job, cache, teacher.head, recipe)
         pictures, loss = [*plan.pictures, *self.rest], partial(trainer.student_loss, temperature=options.temperature)
         own: dict[str, Any] = vars(plan.targets) | {"pictures": pictures, "loss": loss}
         targets = TeacherTargets(**own, teacher=teacher, views=options.views, logarithms=softmax)

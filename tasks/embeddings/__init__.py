@@ -5,4 +5,4 @@ from ...datasets.labels.pairs import PAIRS
 from ..task import Task
 from .scoring import PairFindings
 
-TASK = Task("embed", PAIRS, ("accuracy",), PairFindings, f"{__name__}.trainer", write_attribute_demo)
+TASK = Task("embed", PAIRS, ("accuracy",), PairFindings, write_attribute_demo)

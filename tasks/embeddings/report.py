@@ -14,9 +14,5 @@ def embedding_sections(scores: Scores, found: PairFindings) -> list[Section]:
         axes.hist(found.similarities[kind], bins=40, range=(found.similarities.min(), 1), alpha=0.6, label=label)
     axes.set(xlabel="cosine similarity", ylabel="pairs")
     axes.legend(frameon=False)
-    columns = {
-        "accuracy": "ten-fold accuracy",
-        "true_accept_rate": "true accepts",
-        "false_accept_rate": "at false accepts",
-    }
+    columns = {"accuracy": "accuracy", "true_accept_rate": "true accepts", "false_accept_rate": "at false accepts"}
     return [result_table(scores, columns), Chart("Pairs", figure)]

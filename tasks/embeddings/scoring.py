@@ -14,10 +14,8 @@ LEAST_FALSE_ACCEPTS = 3
 class PairFindings(Findings):
     def __init__(self, *fields: Any) -> None:
         super().__init__(*fields)
-        files, vectors = (
-            self.dataset.splits[self.split].files,
-            dict(zip(self.examples.files, self.answers, strict=True)),
-        )
+        files = self.dataset.splits[self.split].files
+        vectors = dict(zip(self.examples.files, self.answers, strict=True))
         assert self.dataset.pairs is not None
         pairs = self.dataset.pairs[np.array([file in vectors for file in files])[self.dataset.pairs[:, :2]].all(1)]
         self.similarities = np.array([vectors[first] @ vectors[second] for first, second in files[pairs[:, :2]]])

@@ -5,6 +5,4 @@ from ...datasets.labels.places import PLACES
 from ..task import Task
 from .scoring import PlaceFindings
 
-TASK = Task(
-    "geolocate", PLACES, ("within_200km", "within_2500km"), PlaceFindings, f"{__name__}.trainer", write_place_demo
-)
+TASK = Task("geolocate", PLACES, ("within_200km", "within_2500km"), PlaceFindings, write_place_demo)

@@ -38,9 +38,7 @@ def partition(places: np.ndarray, most: int | None = None, least: int | None = N
         kept += zip(cells[final].tolist(), starts[final].tolist(), ends[final].tolist(), strict=True)
         cells = ((cells[crowded] - marker)[:, None] + np.array([1, 3, 5, 7], np.uint64) * (marker // 4)).ravel()
     if not kept:
-        raise UserError(
-            f"No cell holds between {least:,} and {most:,} photos. Lower --least-photos, or raise --most-photos."
-        )
+        raise UserError(f"No cell holds {least:,} to {most:,} photos. Lower --least-photos, or raise --most-photos.")
     if len(kept) > MAX_CELLS:
         raise UserError(f"{len(kept):,} cells are more than the limit of {MAX_CELLS:,}. Raise --most-photos.")
     kept.sort()

@@ -41,9 +41,7 @@ def _error_map(found: PlaceFindings) -> Chart:
     figure, panels = _world(np.concatenate([truth, guesses]))
     for axes in panels:
         axes.add_collection(_lines(list(np.stack([truth, guesses], 1)), colors="#555", linewidths=0.4, alpha=0.3))
-        dots = axes.scatter(
-            truth[:, 1], truth[:, 0], 12, errors.clip(1), cmap="viridis", norm="log", vmin=1, vmax=2e4, zorder=3
-        )
+        dots = axes.scatter(truth[:, 1], truth[:, 0], 12, errors.clip(1), norm="log", vmin=1, vmax=2e4, zorder=3)
     figure.colorbar(dots, ax=panels, label="error, km", shrink=0.7, pad=0.01)
     return Chart("Errors", figure, f"A line leads from where a validation photo was taken to the prediction. {CREDIT}")
 
@@ -55,9 +53,8 @@ def _world(places: np.ndarray) -> tuple[Figure, list[Axes]]:
     panels = list(figure.subplots(1, 1 + close, squeeze=False, width_ratios=[2, 1][: 1 + close])[0])
     coasts = json.loads(Path(__file__).with_name("coastlines.json").read_text(encoding="utf-8"))["tenths_of_degrees"]
     for axes in panels:
-        axes.add_collection(
-            _lines([np.reshape(line, (-1, 2)).cumsum(0) / 10 for line in coasts], colors="#aab", linewidths=0.7)
-        )
+        lines = [np.reshape(line, (-1, 2)).cumsum(0) / 10 for line in coasts]
+        axes.add_collection(_lines(lines, colors="#aab", linewidths=0.7))
     panels[0].set(xlim=(-180, 180), ylim=(-90, 90), aspect="equal", xticks=[], yticks=[])
     if close:
         margin = 0.2 * np.ptp(places, axis=0).max() + 0.005

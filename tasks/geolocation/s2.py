@@ -51,10 +51,8 @@ def outline(cell_token: str, points_an_edge: int = 8) -> np.ndarray:
         quadrant = QUADRANTS[orientation, position]
         i, j, orientation = 2 * i + quadrant // 2, 2 * j + quadrant % 2, orientation ^ TURNS[position]
     along = np.linspace(0, 4, 4 * points_an_edge + 1)
-    s, t = (
-        2 * (start + np.interp(along, range(5), path)) / 2**level - 1
-        for start, path in ((i, [0, 1, 1, 0, 0]), (j, [0, 0, 1, 1, 0]))
-    )
+    sides = (i, [0, 1, 1, 0, 0]), (j, [0, 0, 1, 1, 0])
+    s, t = (2 * (start + np.interp(along, range(5), path)) / 2**level - 1 for start, path in sides)
     vectors = np.ones((len(along), 3))
     for axis, sign, value in ((U_AXES[face], U_SIGNS[face], s), (V_AXES[face], V_SIGNS[face], t)):
         vectors[:, axis] = sign * np.sign(value) * ((1 + np.abs(value)) ** 2 - 1) / 3

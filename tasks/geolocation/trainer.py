@@ -36,22 +36,17 @@ class GeolocationTrainer(LinearTrainer):
         say(f"{counted(len(cells.tokens), 'cell')} hold {cells.counts.sum() / len(places):.0%} of the training photos.")
         outputs = HeadDescription(job.task.name, cells.tokens, centres=cells.centres.tolist())
         plan, model = self.plan_for(job, cache, outputs, self.recipe(job)), job.start.model
-        sizes, centres = (
-            torch.from_numpy(np.log(cells.counts / cells.counts.mean())).float(),
-            unit_vectors(cells.centres),
-        )
-        smoothing_km = torch.from_numpy(
-            (EARTH_KM * KDTree(centres).query(centres, [2])[0][:, 0] / 2).clip(*SMOOTHING_KM)
-        )
+        sizes = torch.from_numpy(np.log(cells.counts / cells.counts.mean())).float()
+        centres = unit_vectors(cells.centres)
+        neighbour_km = EARTH_KM * KDTree(centres).query(centres, [2])[0][:, 0]
+        smoothing_km = torch.from_numpy((neighbour_km / 2).clip(*SMOOTHING_KM))
         if job.start.origin != "random" and not isinstance(job.trained, self.head):
             model.head(job.name).get_parameter("linear.bias").data.copy_(sizes)
 
         def shares(indices: list[int]) -> Tensor:
             """Of each cell. A photo in a dropped cell trains the nearest ones."""
-            km = (
-                EARTH_KM
-                * (torch.from_numpy(unit_vectors(places[indices])) @ torch.from_numpy(centres).T).clamp(-1, 1).acos()
-            )
+            cosines = torch.from_numpy(unit_vectors(places[indices])) @ torch.from_numpy(centres).T
+            km = EARTH_KM * cosines.clamp(-1, 1).acos()
             return (-km / smoothing_km[km.argmin(1), None]).softmax(1).float()
 
         def with_cautious(own: Plan) -> FirstFit:
@@ -64,9 +59,8 @@ class GeolocationTrainer(LinearTrainer):
             return FirstFit(candidates, finished)
 
         assert isinstance(plan.targets, ViewTargets)
-        return replace(
-            plan, targets=replace(plan.targets, wanted=shares), evaluator=PlaceEvaluator(job), first_fit=with_cautious
-        )
+        targets = replace(plan.targets, wanted=shares)
+        return replace(plan, targets=targets, evaluator=PlaceEvaluator(job), first_fit=with_cautious)
 
 
 class PlaceEvaluator(HeadEvaluator):

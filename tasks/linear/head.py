@@ -25,9 +25,8 @@ class Layout(NamedTuple):
     """For a stride, the side of the grid that its map is averaged to. Above 1, positions can be told apart."""
 
     def within(self, resolution: int) -> "Layout":
-        return Layout(
-            self.top, {stride: min(side, math.ceil(resolution / stride)) for stride, side in self.grids.items()}
-        )
+        grids = {stride: min(side, math.ceil(resolution / stride)) for stride, side in self.grids.items()}
+        return Layout(self.top, grids)
 
 
 PUBLISHED = Layout(top=True, grids={})
@@ -44,9 +43,8 @@ class LinearHead(Head):
         super().__init__()
         self.classes, self.layout = classes, Layout(top, grids)
         self.top, top_features = build_top(backbone) if top else (None, 0)
-        self.group_sizes = [top_features] * top + [
-            backbone.channels[stride] * side**2 for stride, side in grids.items()
-        ]
+        grid_sizes = [backbone.channels[stride] * side**2 for stride, side in grids.items()]
+        self.group_sizes = [top_features] * top + grid_sizes
         self.register_buffer("centre", torch.zeros(sum(self.group_sizes)))
         self.register_buffer("scale", torch.ones(sum(self.group_sizes)))
         self.linear = nn.Linear(sum(self.group_sizes), len(classes))
@@ -83,10 +81,8 @@ class LinearHead(Head):
         """Centres the features, and gives each group an equal share of their variance. The outputs do not change."""
         share = FEATURE_NORM**2 / len(self.group_sizes)
         variances = [group.var(0, correction=0).sum().clamp(min=1e-4) for group in features.split(self.group_sizes, 1)]
-        scales = (
-            (share / variance).sqrt().expand(size) for variance, size in zip(variances, self.group_sizes, strict=True)
-        )
-        self._rebase(features.mean(0), torch.cat(list(scales)))
+        scales = (share / torch.stack(variances)).sqrt()
+        self._rebase(features.mean(0), scales.repeat_interleave(torch.tensor(self.group_sizes).to(scales.device)))
 
     @torch.no_grad()
     def _rebase(self, centre: Tensor, scale: Tensor) -> None:

@@ -74,33 +74,25 @@ class LinearTrainer(Trainer):
         return options.changed(backbone=options.backbone or backbone, resolution=options.resolution or DEMO_RESOLUTION)
 
     def layout(self, options: Any, resolution: int) -> Layout:
-        return (
-            PUBLISHED
-            if options.recipe == "paper" and self.defaults.layout.top
-            else self.defaults.layout.within(resolution)
-        )
+        own = self.defaults.layout
+        return PUBLISHED if options.recipe == "paper" and own.top else own.within(resolution)
 
     def untrained(self, options: Any, backbone: Backbone, resolution: int, outputs: int | None) -> Head:
         count = outputs or self.paper_outputs
-        about = HeadDescription(
-            "", [f"{n:x}" for n in range(count)], centres=[(0, n % 180) for n in range(count)], dimensions=count
-        )
+        centres = [(0.0, float(number % 180)) for number in range(count)]
+        about = HeadDescription("", list(map(str, range(count))), centres=centres, dimensions=count)
         return self.head.giving(about, backbone, self.layout(options, resolution))
 
     def recipe(self, job: Job) -> Recipe:
         if job.options.recipe == "paper":
             return paper_recipe(self.defaults.recipe, lr=0.045, batch_size=32)
-        return (
-            replace(self.defaults.recipe, lr=SCRATCH_LR, effort=1)
-            if job.start.origin == "random"
-            else self.defaults.recipe
-        )
+        own = self.defaults.recipe
+        return replace(own, lr=SCRATCH_LR, effort=1) if job.start.origin == "random" else own
 
     def plan(self, job: Job) -> Plan:
         job, cache = job.checked()
-        return self.plan_for(
-            job, cache, HeadDescription(job.task.name, job.dataset.classes or [job.task.name]), self.recipe(job)
-        )
+        outputs = HeadDescription(job.task.name, job.dataset.classes or [job.task.name])
+        return self.plan_for(job, cache, outputs, self.recipe(job))
 
     def plan_for(
         self, job: Job, cache: PictureCache, outputs: HeadDescription, recipe: Recipe, rows: Tensor | None = None
@@ -110,16 +102,12 @@ class LinearTrainer(Trainer):
         `rows` gives each output's row in the pretrained classifier, or -1.
         """
         head, known = self._head(job, outputs, rows)
-        recipe, pictures, labels = (
-            job.attach(head, recipe),
-            job.dataset.sources("train"),
-            job.dataset.splits["train"].labels,
-        )
+        recipe = job.attach(head, recipe)
+        pictures, labels = job.dataset.sources("train"), job.dataset.splits["train"].labels
         side, wanted = job.start.model.resolution, lambda indices: torch.from_numpy(labels[indices]).float()
         targets = ViewTargets(job.name, pictures, cache, side, recipe, wanted, self.loss)
-        return Plan(
-            recipe, pictures, targets, HeadEvaluator(job), job.fingerprint(), first_fit=partial(first_fit, job, known)
-        )
+        fit = partial(first_fit, job, known)
+        return Plan(recipe, pictures, targets, HeadEvaluator(job), job.fingerprint(), first_fit=fit)
 
     def _head(self, job: Job, outputs: HeadDescription, rows: Tensor | None) -> tuple[LinearHead, Tensor]:
         """The head, and which of its outputs start from rows that know them."""
@@ -163,9 +151,8 @@ def _take_over(job: Job, head: LinearHead, trained: LinearHead) -> Tensor:
             f"{job.options.init} knows none of these classes, and would lose its own: {some_of(theirs.classes)}. "
             f"Add --head NEW_NAME to keep both, or --head {job.name} to replace them."
         )
-    head.load_state_dict(
-        {name: value for name, value in trained.state_dict().items() if not name.startswith("linear.")}, strict=False
-    )
+    rest = {name: value for name, value in trained.state_dict().items() if not name.startswith("linear.")}
+    head.load_state_dict(rest, strict=False)
     head.take_rows(trained.linear.weight, trained.linear.bias, places)
     kept = set(places.tolist())
     new = [name for name, place in zip(ours.classes, places, strict=False) if place < 0]

@@ -21,9 +21,8 @@ def with_file_settings(options: MultitaskOptions) -> MultitaskOptions:
     if not options.file:
         return options
     path = Path(options.file)
-    top = options_in(
-        {key: value for key, value in read_toml(path).items() if key.lower() != "heads"}, path, MultitaskOptions
-    )
+    table = {key: value for key, value in read_toml(path).items() if key.lower() != "heads"}
+    top = options_in(table, path, MultitaskOptions)
     return build_options(MultitaskOptions, laid_over(top, {name: getattr(options, name) for name in options.given()}))
 
 
@@ -31,9 +30,7 @@ def read_heads(path: Path, shared: dict[str, Any]) -> dict[str, tuple[str, Train
     """Each head's command, and its options laid over `shared`."""
     tables = {key.lower(): value for key, value in read_toml(path).items()}.get("heads")
     if not isinstance(tables, dict) or not tables or not all(isinstance(table, dict) for table in tables.values()):
-        raise UserError(
-            f'{path} needs a table for each head, such as [heads.flower] with task = "classify" and data = "…".'
-        )
+        raise UserError(f'{path} needs a table for each head, such as [heads.dog] with task = "classify", data = "…".')
     if len(tables) > MAX_HEADS:
         raise UserError(f"{path} has more heads than the limit of {MAX_HEADS}.")
     heads = {}

@@ -30,15 +30,12 @@ CHOICES = ("head", "lr", "batch_size", "flip", "colour", "framework", "proposals
 def head_options(options: MultitaskOptions) -> list[tuple[str, TrainOptions]]:
     """Each head's command and options."""
     if options.data or options.head:
-        raise UserError(
-            "A multitask run takes each head's name and data from its TOML file. Leave out --data and --head."
-        )
+        raise UserError("Each head's name and data come from the TOML file. Leave out --data and --head.")
     shared = {name: value for name, value in asdict(options).items() if name not in NOT_PASSED_ON and value is not None}
     if options.file:
         return list(read_heads(Path(options.file), shared).values())
-    return [
-        (task, own.flags(**shared, head=own.demo_head)) for task, own in TASKS.items() if own.flags and own.demo_head
-    ]
+    demo = {task: own for task, own in TASKS.items() if own.demo_head}
+    return [(task, own.flags(**shared, head=own.demo_head)) for task, own in demo.items() if own.flags]
 
 
 def joint_size(goals: Sequence[Goal], options: TrainOptions) -> tuple[str, int]:
@@ -52,10 +49,8 @@ def joint_plan(options: TrainOptions, jobs: Sequence[Job], plans: Sequence[Plan]
     recipe = replace(RECIPE, lr=SCRATCH_LR) if start.origin == "random" else RECIPE
     if options.recipe == "paper":
         recipe = min((plan.recipe for plan in plans), key=lambda own: own.lr)
-    sizes = [
-        job.options.batch_size or options.batch_size or min(RECIPE.batch_size, by_head[job.name].recipe.batch_size)
-        for job in jobs
-    ]
+    usual = {name: min(RECIPE.batch_size, plan.recipe.batch_size) for name, plan in by_head.items()}
+    sizes = [job.options.batch_size or options.batch_size or usual[job.name] for job in jobs]
     sizes = [size + -size % distributed.size() for size in sizes]
     head_lrs = {name: plan.recipe.lr for name, plan in by_head.items()}
     recipe = replace(adapt_recipe(recipe, start, options), batch_size=sum(sizes), head_lrs=head_lrs)

@@ -51,9 +51,8 @@ class JointTargets(Targets):
         heads, pixels = [model.head(part.head) for part in self._parts], [own for own, _ in batch]
         maps: list[Maps]
         if self._mixed:
-            together = model.backbone(
-                torch.cat([own.float() for own in pixels]), max(head.last_stride for head in heads)
-            )
+            last_stride = max(head.last_stride for head in heads)
+            together = model.backbone(torch.cat([own.float() for own in pixels]), last_stride)
             pieces = {stride: whole.split(list(map(len, pixels))) for stride, whole in together.items() if stride >= 8}
             maps = [{stride: parts[number] for stride, parts in pieces.items()} for number in range(len(heads))]
         else:
