@@ -21,6 +21,7 @@ from mobilenets.datasets.dataset import DataSet
 from mobilenets.datasets.labels.boxes import BOXES
 from mobilenets.inference.description import HeadDescription
 from mobilenets.inference.overlaps import Boxes
+from mobilenets.options import DataOptions
 from mobilenets.tasks.detection.scoring import BoxFindings
 
 BATCH_SIZE = 8

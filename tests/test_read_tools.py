@@ -215,3 +215,25 @@ def test_an_archive_past_its_limits_is_refused(entries, message):
     with pytest.raises(UserError, match=message):
         read("classes", archive(entries))
     assert not [path for path in Path("cache").rglob("*") if path.is_file()]
+
+
+def test_open_images_names_in_either_order_and_case():
+    picture("set/a1.jpg")
+    text("set/train-annotations-bbox.csv", "ImageID,LabelName,XMin,XMax,YMin,YMax\na1,/m/01,0.1,0.5,0.1,0.5")
+    text("set/class-descriptions.csv", "Cat;/M/01\nDog;/M/02\n")
+    assert read_boxes("set").classes == ["Cat"]
+
+
+def test_model_makers_unknown_split_words_are_no_reason_to_drop_the_column():
+    rows = [
+        f"{split},{picture(f'set/{n}.jpg').name},cat,0.1,0.1,,,0.5,0.5,,"
+        for n, split in enumerate(["TEST", "fit", "fit"])
+    ]
+    with pytest.raises(UserError, match="'fit' in line 2"):
+        read_boxes(text("set/labels.csv", "\n".join(rows)))
+
+
+def test_a_footer_leaves_a_one_hot_table_one_hot():
+    rows = [f"{picture(f'set/{n}.jpg').name},{n % 2},{1 - n % 2}" for n in range(4)]
+    text("set/_classes.csv", "\n".join(["filename,cat,dog", *rows, "exported today"]))
+    assert mobilenets.inspect(data="set")["task"] == "classify"

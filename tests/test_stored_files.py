@@ -11,6 +11,7 @@ from builders import ROOT, leaves
 import mobilenets
 
 VERSION_1 = ROOT / "tests/stored/version-1"
+VERSION_2 = ROOT / "tests/stored/version-2"
 
 
 @pytest.mark.parametrize("framework", ["anchorfree", "ssd300", "frcnn300"])
@@ -51,3 +52,19 @@ def test_a_version_1_model_of_each_task_gives_the_answers_it_gave(file):
     expected = json.loads((VERSION_1 / "answers.json").read_text())[Path(file).stem]
     found = mobilenets.load(VERSION_1 / file)(VERSION_1 / "photo.png").parts()
     assert leaves(found) == pytest.approx(leaves(expected), abs=1e-3)
+
+
+@pytest.mark.parametrize("file", ["model.pt", "model.onnx"])
+def test_a_version_2_model_gives_the_answers_it_gave_and_knows_its_training(file):
+    expected = json.loads((VERSION_2 / "answers.json").read_text())
+    found = mobilenets.load(VERSION_2 / file, threshold=0)(VERSION_1 / "photo.png").parts()["heads"]
+    assert leaves(found["kind"]) == pytest.approx(leaves(expected), abs=1e-3) and found["boxes"]["detections"]
+    scores = mobilenets.evaluate(VERSION_2 / file, data=VERSION_1 / "clips", head="kind")
+    assert (scores["pictures"], list(scores["per_class"])) == (10, ["first", "b"])
+
+
+@pytest.mark.parametrize(("command", "run"), [("classify", "run"), ("multitask", "multitask-run")])
+def test_a_version_2_run_resumes(cli, command, run):
+    shutil.copytree(VERSION_2.parent, "stored")
+    status, _, notes = cli(command, "--out", f"stored/version-2/{run}", "--resume")
+    assert status == 0 and "Resuming at step 2" in notes and "split it differently" not in notes
