@@ -19,6 +19,8 @@ from torchvision.transforms import v2
 from mobilenets.datasets.boxes import BoxLabels
 from mobilenets.datasets.dataset import DataSet
 from mobilenets.datasets.labels.boxes import BOXES
+from mobilenets.datasets.reading import read_labels
+from mobilenets.datasets.splits import with_validation
 from mobilenets.inference.description import HeadDescription
 from mobilenets.inference.overlaps import Boxes
 from mobilenets.options import DataOptions

@@ -79,7 +79,7 @@ def with_validation(
     between = pool.take(~(division.train | division.validation))
     held_out = (
         f"No validation split was given, so {len(validation):,} of {len(pool):,} pictures "
-        f"({len(validation) / len(pool):.0%}) are held out as val, {division.rule}."
+        f"({100 * len(validation) / len(pool):.2g}%) are held out as val, {division.rule}."
     )
     if len(between):
         held_out += f" {len(between):,} more lie too close to the other side, and are used for neither."

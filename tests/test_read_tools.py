@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from builders import coco, entries, everything, labels_of, names, picture, read, read_boxes, remarks, text, voc, yolo
 
+import mobilenets
 from mobilenets import UserError
 
 
