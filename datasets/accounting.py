@@ -37,10 +37,11 @@ def origin_of(reading: Reading, folder: Folder) -> str:
 
 def note_the_unused(reading: Reading, folder: Folder) -> None:
     """Of a folder, all that is not used or named yet. Beside a named file, the pictures among those that it lists."""
-    used = set(reading.examples.files.tolist())
-    pictures, others = (_beside(used, folder), []) if folder.file else (folder.pictures, folder.files())
+    files = reading.examples.files.tolist()
+    pictures, others = (_beside(files, folder), []) if folder.file else (folder.pictures, folder.files())
+    used = set(files) if files != pictures else None
     known = {*map(str, reading.sources), *map(str, reading.companions), *reading.notes.places()}
-    if rest := [picture for picture in pictures if picture not in used and picture not in known]:
+    if used and (rest := [picture for picture in pictures if picture not in used and picture not in known]):
         spelt = set(map(identity, used))
         unlisted = (picture for picture in rest if identity(picture) not in spelt)
         reading.notes.add_each("Pictures that the labels do not list, left out", unlisted)
@@ -57,7 +58,7 @@ def note_the_unused(reading: Reading, folder: Folder) -> None:
     reading.notes.add_each("Folders that were not taken for a split; call one just val or test", sorted(names))
 
 
-def _beside(used: set[str], folder: Folder) -> list[str]:
+def _beside(used: list[str], folder: Folder) -> list[str]:
     homes = (home for home in sorted(set(map(folder_of, used))) if Path(home).is_dir())
     paths = (f"{home}{os.sep}{name}" for home in homes for name in sorted(os.listdir(home)) if name[0] != ".")  # noqa: PTH208
     return [path for path in paths if is_picture(path) and not folder.is_ignored(path)]

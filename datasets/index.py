@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
 from functools import cached_property
+from operator import itemgetter, methodcaller
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -151,7 +152,10 @@ class Folder:
 
     def splits_of(self, pictures: Sequence[str] | np.ndarray) -> np.ndarray:
         """By their folders."""
-        return np.fromiter(map(functools.cache(self.split_of_folder), map(folder_of, pictures)), object, len(pictures))
+        # With one separator, millions of paths need no call of a Python function.
+        cut = map(methodcaller("rpartition", os.sep), pictures)
+        folders = map(folder_of, pictures) if os.altsep else map(itemgetter(0), cut)
+        return np.fromiter(map(functools.cache(self.split_of_folder), folders), object, len(pictures))
 
     @cached_property
     def _by_stem(self) -> dict[str, list[str]]:

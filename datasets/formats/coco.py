@@ -34,8 +34,7 @@ def read(folder: Folder) -> Iterator[Reading]:
     for path in folder.candidates(".json"):
         if not folder.file and path.name.lower().startswith(OTHER_TASKS):
             without_boxes.append(path)
-        elif {"images", "categories"} <= folder.once(keys_of, path):
-            content = read_annotations(path)
+        elif content := _content(path, folder):
             if content.annotations == [] or any(box.bbox for box in content.annotations or ()):
                 files[path] = _file(content, path, folder)
             else:
@@ -48,6 +47,16 @@ def read(folder: Folder) -> Iterator[Reading]:
         annotations = [annotation for path in group for annotation in files[path].annotations]
         ordered = sorted(group, key=lambda path: folder.split_of_file(path) != "train")
         yield box_reading("COCO", group, annotations, folder, notes, _class_ids([files[path] for path in ordered]))
+
+
+def _content(path: Path, folder: Folder) -> CocoAnnotations | None:
+    """None for other JSON. Asking for the keys first would parse a huge file twice."""
+    try:
+        return read_annotations(path)
+    except UserError:
+        if {"images", "categories"} <= folder.once(keys_of, path):
+            raise
+        return None
 
 
 def _class_ids(files: list[_File]) -> dict[str, int]:
