@@ -33,10 +33,10 @@ def repaired(
     labelled = [box for annotation in annotations for box in annotation.boxes or ()]
     counts = np.array([len(annotation.boxes or ()) for annotation in annotations], int)
     owners, starts = np.repeat(np.arange(len(counts)), counts), counts.cumsum() - counts
-    boxes = np.array([box.corners for box in labelled], np.float64).reshape(-1, 4)
+    boxes = np.fromiter(itertools.chain.from_iterable(box.corners for box in labelled), np.float64).reshape(-1, 4)
     boxes[~np.isfinite(boxes).all(1)] = 0
     swapped = (boxes[:, :2] > boxes[:, 2:]).any(1)
-    boxes = transformed(boxes, np.eye(3))
+    boxes[swapped] = transformed(boxes[swapped], np.eye(3))
     frames = [_frame(*pair, notes) for pair in zip(annotations, headers, strict=True)]
     for start, count, frame in zip(starts, counts, frames, strict=True):
         if frame is not None:

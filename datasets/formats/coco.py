@@ -104,7 +104,7 @@ def _box(box: CocoBox, xywh: tuple[float, ...], name: str) -> LabelledBox:
     left, top, width, height = xywh
     corners: Corners = (left, top, left + width, top + height)
     if not isinstance(more := box.attributes, dict):
-        return LabelledBox(name, corners, bool(box.iscrowd), area=box.area)
+        return LabelledBox(name, corners, bool(box.iscrowd), False, box.area)
     # CVAT writes a box before its turn, and calls every mask a crowd.
     is_mask = "occluded" in more and bytes(box.segmentation).lstrip().startswith(b"{")
     corners = turned(corners, number_in(str(more.get("rotation", 0))))
