@@ -40,8 +40,9 @@ class Stepper:
         self._trained = [parameter for group in self.optimizer.param_groups for parameter in group["params"]]
         self.losses = Losses(model, targets, dtype)
         self._shared: nn.Module = self.losses
-        if distributed.size() > 1:  # a head need not use every stage, and norms are measured again at the end
-            self._shared = DistributedDataParallel(self.losses, find_unused_parameters=True, broadcast_buffers=False)
+        if distributed.size() > 1:  # a head of two steps may leave a stage or its own second step unused
+            two_steps = any(head.proposals for head in model.heads.values())
+            self._shared = DistributedDataParallel(self.losses, find_unused_parameters=two_steps)
 
     def step(self, batch: Any, lr_share: float) -> dict[str, float] | None:
         """The losses, or None where they or their gradient are not finite. The weights then stay as they were."""

@@ -86,9 +86,11 @@ def test_two_processes_divide_the_data_and_one_scores_and_writes(kinds, places, 
         ["geolocate", "--data", places, *flags(minutes=0.03, **TINY)],
         ["attributes", "--data", looks, *short],
         ["distill", "--data", shapes, "--teacher", trained.model, *short],
+        ["detect", "--data", shapes, "--framework", "frcnn300", "--proposals", 5, *short],
+        ["detect", "--data", shapes, "--framework", "ssd300", *short],
         ["multitask", text("tasks.toml", tasks), *short],
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
     first, second = (json.loads(Path(f"classify-{rank}.json").read_text()) for rank in (0, 1))
     epoch = [index for process in (first, second) for indices in process["seen"][:12] for index in indices]
     assert sorted(epoch) == list(range(192)) and len(first["seen"][0]) == 8
@@ -96,7 +98,7 @@ def test_two_processes_divide_the_data_and_one_scores_and_writes(kinds, places, 
     timed = [json.loads(Path(f"geolocate-{rank}.json").read_text())["seen"] for rank in (0, 1)]
     assert len(timed[0]) == len(timed[1])
     assert first["written"] and not json.loads(Path("multitask-1.json").read_text())["written"]
-    assert len(list(Path("runs").glob("*/model.pt"))) == len(list(Path("runs").iterdir())) == 5
+    assert len(list(Path("runs").glob("*/model.pt"))) == len(list(Path("runs").iterdir())) == 7
 
 
 def test_run_py_starts_under_torchrun(shapes):
