@@ -14,7 +14,8 @@ SYSTEM_FONTS = (
     *("Arial Unicode.ttf", "Hiragino Sans GB.ttc", "AppleSDGothicNeo.ttc"),
     *("segoeui.ttf", "msyh.ttc", "YuGothM.ttc", "malgun.ttf", "Nirmala.ttf", "LeelawUI.ttf"),
 )
-PROBE_SIZE, UNASSIGNED = 16, "\U000e0fff"
+# Not one of the code points that a text shaper hides.
+PROBE_SIZE, UNASSIGNED = 16, "\u0378"
 
 
 def readable(text: str, size: int) -> tuple[str, Font]:

@@ -3,12 +3,14 @@ import struct
 import zlib
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 from builders import exif, picture
 from PIL import Image, ImageOps
 
 from mobilenets.datasets.cache import PictureCache
+from mobilenets.inference import fonts
 from mobilenets.inference.drawing import Canvas
 from mobilenets.inference.pictures import PictureError, network_input, read_header, read_picture
 from mobilenets.messages import UserError
@@ -101,3 +103,9 @@ def test_unreadable_pictures_are_skipped_when_met_up_to_a_share(tmp_path, capsys
     assert capsys.readouterr().err.count("Skipped") == 20
     with pytest.raises(UserError, match="21 of 400 pictures cannot be read"):
         cache.get(paths[20])
+
+
+def test_letters_that_no_font_has_are_spelt_in_latin_and_others_stay(monkeypatch):
+    dejavu = str(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"))
+    monkeypatch.setattr(fonts, "_installed", lambda: [dejavu, None])
+    assert fonts.readable("ねこ 0.7", 16)[0] == "neko 0.7" and fonts.readable("пешка 0.7", 16)[0] == "пешка 0.7"
