@@ -10,11 +10,11 @@ import msgspec
 
 from .files import read_text
 from .messages import UserError
-from .options import FilePath, Options, flag
+from .options import FilePath, Options, flag, is_short_name
 
 SomeOptions = TypeVar("SomeOptions", bound=Options)
 MAX_TOML_BYTES = 5 << 20
-PATH_OPTIONS = ("data", "out", "save", "init", "pictures", "pretrain_on", "pairs_data", "timings", "file")
+PATH_OPTIONS = ("data", "out", "save", "init", "pictures", "pretrain_on", "pairs_data", "examples", "timings", "file")
 # These may also be a keyword or a hub name.
 PATH_OR_NAME_OPTIONS = {"weights": ("auto", "none"), "teacher": (), "teacher_names": ("imagenet",)}
 
@@ -61,7 +61,9 @@ def options_in(table: dict[str, Any], path: Path, kind: type[Options]) -> dict[s
 def is_path(name: str, value: FilePath, folder: Path) -> bool:
     """Whether an option's value names a file."""
     if name in PATH_OR_NAME_OPTIONS:
-        return value not in PATH_OR_NAME_OPTIONS[name] and (folder / value).exists()
+        return (
+            value not in PATH_OR_NAME_OPTIONS[name] and (folder / value).exists() and not is_short_name(value, folder)
+        )
     return name in PATH_OPTIONS
 
 

@@ -41,6 +41,11 @@ def walk(root: Path) -> Iterator[Path]:
         yield from map(Path(folder).joinpath, names)
 
 
+def cache_folder(name: str) -> Path:
+    """For what can be made again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mobilenets", name)
+
+
 def shared_start(first: tuple[str, ...], second: tuple[str, ...]) -> int:
     """How many leading parts two paths have in common."""
     return sum(1 for _ in takewhile(bool, map(operator.eq, first, second)))

@@ -15,10 +15,17 @@ ExportFormat = Literal["onnx", "litert", "executorch"]
 TeacherOutput = Literal[
     "class-logits", "class-probabilities", "attribute-logits", "attribute-probabilities", "embedding"
 ]
+LabelsFormat = Literal["table", "coco", "cvat", "label-studio"]
 Unlabelled = Literal["auto", "background", "skip"]
 
 # In place of a model file: the pretrained classifier.
 IMAGENET = "imagenet"
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+SHORT_NAMES = {
+    "siglip": "google/siglip-base-patch16-224",
+    "owl": "google/owlvit-base-patch32",
+    "dino": "facebook/dinov2-small",
+}
 LIMITS = {
     "width": (0.05, 4),
     "resolution": (32, 2048),
@@ -46,6 +53,13 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def is_short_name(source: FilePath, folder: Path) -> bool:
+    """A model of that name in `folder` comes first. A folder of pictures of owls does not."""
+    return str(source).lower() in SHORT_NAMES and not any(
+        (folder / source / own).is_file() for own in ("", "config.json")
+    )
+
+
 @dataclass(frozen=True)
 class Options:
     def __post_init__(self) -> None:
@@ -53,6 +67,13 @@ class Options:
             value = getattr(self, name, None)
             if isinstance(value, int | float) and not low <= value <= high:
                 raise UserError(f"{flag(name)} must lie between {low:g} and {high:g}, not {value}.")
+
+    @classmethod
+    def of(cls, options: "Options", **changes: Any) -> Self:
+        """Those of them that a command has."""
+        own = {name: value for name, value in vars(options).items() if name in cls.__dataclass_fields__}
+        vars(found := cls(**own | changes))["_given"] = options.given()
+        return found
 
     def given(self) -> set[str]:
         """The options that the user named, even if with their default value."""
@@ -137,17 +158,53 @@ class FaceCropOptions(Options):
 class DataOptions(FaceCropOptions, BoxCropOptions, FolderOptions):
     """All that says how a data set is read."""
 
-    @classmethod
-    def of(cls, options: Options, **changes: Any) -> "DataOptions":
-        """Those of them that a command has."""
-        own = {name: value for name, value in vars(options).items() if name in cls.__dataclass_fields__}
-        return cls(**own | changes)
-
 
 @dataclass(frozen=True, kw_only=True)
 class HeadOptions(Options):
     heads: list[str] | None = None
     """Use only these heads of the model. Default: all."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutsideOptions(DeviceOptions):
+    teacher_head: str | None = None
+    """Which head teaches, where the teacher has several."""
+    teacher_arch: str | None = None
+    """A state dict's architecture, such as resnet50, timm:resnet50 or torchvision:resnet50."""
+    teacher_output: TeacherOutput | None = None
+    """What an outside teacher puts out."""
+    teacher_size: int | None = None
+    """The side of an outside teacher's input, in pixels."""
+    teacher_norm: str | None = None
+    """An outside teacher's input: imagenet, 0..1, -1..1, 0..255, or R,G,B/R,G,B for mean and deviation on 0..1."""
+    teacher_bgr: bool = False
+    """An outside teacher takes blue first."""
+    teacher_names: FilePath | None = None
+    """A text file with the name of each of an outside teacher's outputs on a line, or imagenet."""
+    trust_teacher: bool = False
+    """Load TorchScript, .pt2 or a pickled module, which can run any code."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromptOptions(OutsideOptions):
+    classes: list[str] | None = None
+    """For siglip and owl: what to look for, as NAME,NAME=WORDING or a .txt file. For others: only these classes."""
+    examples: FilePath | None = None
+    """For siglip, dino and owl: a few labelled pictures of each class, in any form that --data takes."""
+    task: str | None = None
+    """For siglip and dino: classify (the default), attributes for a yes or no to each class, or embed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeacherOptions(PromptOptions):
+    teacher: FilePath | None = None
+    """siglip, owl, dino, one of our models, an ONNX file, a state dict, or a Hugging Face name or folder."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuideOptions(OutsideOptions):
+    teacher: FilePath | None = None
+    """A large model, such as siglip or dino, to learn from beside the labels. Its pass comes on top of --minutes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,7 +282,7 @@ class DetectOptions(NamingOptions, ProposalOptions, TrainOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifyOptions(BoxCropOptions, FolderOptions, TrainOptions):
+class ClassifyOptions(GuideOptions, BoxCropOptions, FolderOptions, TrainOptions):
     """Train a classifier on a folder per class, a CSV, Stanford Dogs or ImageNet."""
 
     pretrain_on: FilePath | None = None
@@ -233,7 +290,7 @@ class ClassifyOptions(BoxCropOptions, FolderOptions, TrainOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class GeolocateOptions(ReadingOptions, TrainOptions):
+class GeolocateOptions(GuideOptions, ReadingOptions, TrainOptions):
     """Train a model that tells where a photo was taken, from a CSV of coordinates or from EXIF GPS."""
 
     most_photos: int | None = None
@@ -243,30 +300,8 @@ class GeolocateOptions(ReadingOptions, TrainOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AttributesOptions(NamingOptions, TrainOptions):
+class AttributesOptions(GuideOptions, NamingOptions, TrainOptions):
     """Train a multi-label model on CelebA or on a CSV of yes-or-no columns."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class TeacherOptions(DeviceOptions):
-    teacher: FilePath | None = None
-    """One of our models, an ONNX file, a state dict, a safetensors file, or a Hugging Face name or folder."""
-    teacher_head: str | None = None
-    """Which head teaches, where the teacher has several."""
-    teacher_arch: str | None = None
-    """A state dict's architecture, such as resnet50, timm:resnet50 or torchvision:resnet50."""
-    teacher_output: TeacherOutput | None = None
-    """What an outside teacher puts out."""
-    teacher_size: int | None = None
-    """The side of an outside teacher's input, in pixels."""
-    teacher_norm: str | None = None
-    """An outside teacher's input: imagenet, 0..1, -1..1, 0..255, or R,G,B/R,G,B for mean and deviation on 0..1."""
-    teacher_bgr: bool = False
-    """An outside teacher takes blue first."""
-    teacher_names: FilePath | None = None
-    """A text file with the name of each of an outside teacher's outputs on a line, or imagenet."""
-    trust_teacher: bool = False
-    """Load TorchScript, .pt2 or a pickled module, which can run any code."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -274,9 +309,7 @@ class DistillOptions(TeacherOptions, DataOptions, ProposalOptions, TrainOptions)
     """Train a small student from a teacher, on pictures that need no labels."""
 
     teacher_threshold: float | None = None
-    """The lowest score at which a detector's box becomes a label. Default: its own, or 0.7."""
-    classes: list[str] | None = None
-    """Learn only these of the teacher's classes or attributes."""
+    """The lowest score at which a detector's box becomes a label. Default: its own; owl's follow the data."""
     pairs_data: FilePath | None = None
     """LFW, or any folder with a pairs.txt in its form, to score an embedding on."""
     temperature: float = 2.0
@@ -300,11 +333,11 @@ class MultitaskOptions(TrainOptions):
 
 
 @dataclass(frozen=True)
-class EvaluateOptions(HeadOptions, DataOptions, ProposalOptions, DeviceOptions):
+class EvaluateOptions(PromptOptions, HeadOptions, DataOptions, ProposalOptions):
     """Score a model on a data set, or a COCO results file against its annotations."""
 
     model: FilePath | None = None
-    """A trained or exported model, or imagenet."""
+    """A trained or exported model, imagenet, or any teacher, such as siglip or owl."""
     _: KW_ONLY
     data: FilePath | None = None
     """The data set to score the model on."""
@@ -323,11 +356,11 @@ class EvaluateOptions(HeadOptions, DataOptions, ProposalOptions, DeviceOptions):
 
 
 @dataclass(frozen=True)
-class PredictOptions(FaceCropOptions, HeadOptions, ProposalOptions, DeviceOptions):
+class PredictOptions(PromptOptions, FaceCropOptions, HeadOptions, ProposalOptions):
     """Run a model on pictures or video."""
 
     model: FilePath
-    """A trained or exported model, or imagenet for the pretrained classifier."""
+    """A trained or exported model, imagenet for the pretrained classifier, or any teacher, such as siglip or owl."""
     inputs: list[FilePath]
     """Pictures, videos, folders or glob patterns."""
     _: KW_ONLY
@@ -343,8 +376,12 @@ class PredictOptions(FaceCropOptions, HeadOptions, ProposalOptions, DeviceOption
     """Its weights: auto (the default), a file or folder, or a Hugging Face name."""
     draw: FilePath | None = None
     """Write the pictures and videos, with their results drawn, to this folder."""
+    save_labels: FilePath | None = None
+    """Write the answers as labels, marked as model-labelled: a .csv table, COCO's .json or CVAT's .xml."""
+    labels_format: LabelsFormat | None = None
+    """Default: by the suffix of --save-labels. A .json file of classes or attributes is Label Studio's."""
     overwrite: bool = False
-    """Replace files in the --draw folder."""
+    """Replace files in the --draw folder, and the labels."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from ..options import (
     GeolocateOptions,
     InspectOptions,
     MultitaskOptions,
+    OutsideOptions,
     PredictOptions,
     ProfileOptions,
     TrainOptions,
@@ -122,7 +123,10 @@ def evaluate(options: EvaluateOptions) -> dict[str, Any]:
 
 @takes(PredictOptions)
 def predict(options: PredictOptions) -> Iterator[Prediction]:
-    """Yields a prediction for each picture as it is made. One that cannot be read has its `error` set."""
+    """Yields a prediction for each picture as it is made. One that cannot be read has its `error` set.
+
+    With `save_labels`, all are made and the file is written before this returns.
+    """
     from .prediction import run_prediction
 
     return run_prediction(options)
@@ -156,9 +160,17 @@ def load(
     backbone: str | None = None,
     weights: FilePath = "auto",
     face_crop: bool | None = None,
+    classes: str | list[str] | dict[str, str] | None = None,
+    examples: FilePath | None = None,
+    task: str | None = None,
+    **teacher: Any,
 ) -> Predictor:
-    """A callable that takes a path, a PIL image, an RGB array or a list of them."""
+    """A callable that takes a path, a PIL image, an RGB array or a list of them.
+
+    `teacher` takes `teacher_output` and the other flags that describe an outside model.
+    """
     given: dict[str, Any] = dict(locals(), inputs=[])
+    given |= signature(OutsideOptions).bind(**given.pop("teacher")).arguments
     from .predictor import Predictor
 
     return Predictor(build_options(PredictOptions, given))

@@ -5,13 +5,17 @@ from typing import Any
 
 from ..datasets.dataset import DataSet
 from ..datasets.index import data_path
+from ..datasets.labels.attributes import ATTRIBUTES
+from ..datasets.labels.boxes import BOXES
+from ..datasets.reading import recognise
 from ..datasets.split_names import split_of_value
 from ..datasets.trained_on import scored_split
 from ..files import check_outputs, walk, write_atomically
-from ..inference.network import FAINTEST_SCORE
-from ..messages import UserError
-from ..options import EvaluateOptions, FilePath
+from ..inference.network import FAINTEST_SCORE, Network
+from ..messages import UserError, say
+from ..options import DataOptions, EvaluateOptions, FilePath
 from ..tasks.registry import task_named
+from ..teachers.sources import NeedsNames
 from .head_data import labelled_sets
 from .opening import open_network
 
@@ -26,10 +30,25 @@ def run_evaluation(options: EvaluateOptions) -> dict[str, Any]:
     raise UserError("Give either MODEL --data FOLDER, or --results FILE --annotations FILE.")
 
 
+def _opened(model: FilePath, data: FilePath, options: EvaluateOptions) -> Network:
+    """A teacher that is given no names is asked about the data's."""
+    heads = [options.head] if options.head else options.heads
+    try:
+        return open_network(model, options, FAINTEST_SCORE, heads)
+    except NeedsNames as error:
+        kind = BOXES if error.finds_boxes else task_named(options.task).labels if options.task else None
+        dataset, _ = recognise(data, kind, DataOptions.of(options))
+        if not dataset.classes or (dataset.kind is BOXES) != error.finds_boxes:
+            raise UserError(f"{data} holds {dataset.kind.title}, on which {model} cannot be scored.") from error
+    say(f"{model} is asked about the data's own class names. --classes gives them other wordings.")
+    asked = options.changed(task="attributes") if dataset.kind is ATTRIBUTES else options
+    return open_network(model, asked, FAINTEST_SCORE, heads, names=dataset.classes)
+
+
 def _score_model(model: FilePath, data: FilePath, options: EvaluateOptions) -> dict[str, Any]:
     data_path(data)
     named = options.split and (split_of_value(options.split) or options.split.lower())
-    network = open_network(model, options, FAINTEST_SCORE, [options.head] if options.head else options.heads)
+    network = _opened(model, data, options)
     splits: dict[str, str] = {}
 
     def divide(name: str, dataset: DataSet[Any]) -> DataSet[Any]:

@@ -2,6 +2,7 @@
 
 import glob
 import itertools
+import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -11,11 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from ..files import check_outputs, short_stem, walk, write_atomically
+from ..inference.answering import with_progress
 from ..inference.drawing import Canvas
 from ..inference.pictures import PictureError, is_picture
 from ..inference.results import Prediction
 from ..inference.video import Frame, is_video, read_frames, video_writer
-from ..messages import UserError
+from ..messages import UserError, counted, say
 from ..options import FilePath, PredictOptions
 from ..threads import in_order
 from .predictor import Predictor
@@ -27,11 +29,47 @@ def run_prediction(options: PredictOptions) -> Iterator[Prediction]:
     inputs = [file for entry in options.inputs for file in _files_in(entry)]
     if not inputs:
         raise UserError("Name at least one picture, video or folder after the model.")
+    if options.labels_format and not options.save_labels:
+        raise UserError("--labels-format goes with --save-labels FILE.")
+    if options.save_labels:
+        return _labelled(options, inputs, Path(options.save_labels))
+    drawings = _drawings(options, inputs)
+    return _predictions(Predictor(options), inputs, drawings)
+
+
+def _labelled(options: PredictOptions, inputs: list[Path], target: Path) -> Iterator[Prediction]:
+    """A video is labelled in its frames that differ, which go to a folder beside the labels."""
+    from ..datasets.frames import write_frames
+    from ..datasets.model_labels import check_suffix, chosen_format, labels_file
+    from ..datasets.provenance import made_by
+
+    examples = [Path(options.examples), *walk(Path(options.examples))] if options.examples else []
+    check_outputs([target], overwrite=options.overwrite, inputs=[*inputs, Path(options.model), *examples])
+    check_suffix(target)
+    options.note_unused(["on_boxes"], "the labels are the first model's")
+    if videos := [file.absolute() for file in dict.fromkeys(inputs) if is_video(file)]:
+        frames = target.with_name(f"{target.stem}-frames")
+        if frames.exists() and not options.overwrite:
+            raise UserError(f"{frames} exists. Choose another --save-labels, or add --overwrite.")
+        written = write_frames(videos, Path(os.path.commonpath([video.parent for video in videos])), frames)
+        inputs = [*itertools.filterfalse(is_video, inputs), *written]
+    inputs = list(dict.fromkeys(inputs))
+    drawings, predictor = _drawings(options, inputs), Predictor(options, [file for file in inputs if file.is_file()])
+    format = chosen_format(predictor.description, target, options.labels_format)
+    predictions = list(with_progress(_predictions(predictor, inputs, drawings), len(inputs)))
+    if sound := [prediction for prediction in predictions if not prediction.error]:
+        (head,) = predictor.description.heads.values()
+        write_atomically(target, labels_file(sound, head, target, format, made_by(options.model)))
+        say(f"Model-labelled {counted(len(sound), 'picture')}: {target}")
+    return iter(predictions)
+
+
+def _drawings(options: PredictOptions, inputs: list[Path]) -> list[Path | None]:
     drawings: list[Path | None] = [None] * len(inputs)
     if options.draw:
         drawings = list(paths := _drawing_paths(inputs, Path(options.draw)))
         check_outputs(paths, overwrite=options.overwrite, inputs=inputs)
-    return _predictions(Predictor(options), inputs, drawings)
+    return drawings
 
 
 def _predictions(predictor: Predictor, inputs: list[Path], drawings: list[Path | None]) -> Iterator[Prediction]:

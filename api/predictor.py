@@ -16,21 +16,19 @@ from ..inference.network import Network
 from ..inference.outputs.boxes import Detection
 from ..inference.pictures import PictureError, Region, Source, read_picture, size_of
 from ..inference.results import Answers, Prediction, prediction_of
-from ..messages import UserError, say, some_of
-from ..options import DeviceOptions, PredictOptions
-from .opening import open_network
-
-EVERY_CLASS = "*"
+from ..messages import say
+from ..options import PredictOptions
+from .on_boxes import open_networks
 
 
 class Predictor:
-    def __init__(self, options: PredictOptions) -> None:
+    def __init__(self, options: PredictOptions, pool: Sequence[Source] = ()) -> None:
+        """A teacher that reads names adapts to the pictures of `pool`."""
         self._options = options
-        self._network = open_network(options.model, options, options.threshold, options.heads)
+        self._network, self._on_boxes = open_networks(options, pool)
         self.description = self._network.description
         if self.description.demo:
             say(f"{options.model} was trained on the demo set, and knows only its shapes.")
-        self._on_boxes = self._second_models()
         heads = self.description.heads.values()
         crops = {head.trained_on.crop if head.trained_on else "none" for head in heads}
         wanted = "none" not in crops if options.face_crop is None else options.face_crop
@@ -84,25 +82,6 @@ class Predictor:
             self._has_cut = True
             return Region(source, box)
         return source
-
-    def _second_models(self) -> dict[str, Network]:
-        """By the class whose boxes they look at."""
-        classes = [name for head in self.description.heads.values() if head.has_boxes for name in head.classes]
-        networks: dict[str, Network] = {}
-        opened: dict[str, Network] = {}
-        for entry in self._options.on_boxes or ():
-            if not classes:
-                raise UserError(f"--on-boxes needs a detector, which {self._options.model} is not.")
-            fitting = (name for name in (*classes, EVERY_CLASS) if entry.startswith(f"{name}="))
-            name = max(fitting, key=len, default=None)
-            if name is None:
-                raise UserError(f"--on-boxes takes CLASS=MODEL, not {entry}. Classes: {some_of(classes, 20)}, or *.")
-            path = entry[len(name) + 1 :]
-            if path not in opened:
-                opened[path] = open_network(path, DeviceOptions(device=self._options.device), None, None)
-            second = opened[path]
-            networks = dict.fromkeys(classes, second) | networks if name == EVERY_CLASS else networks | {name: second}
-        return networks
 
     def _nested(self, prediction: Prediction, source: Source) -> Prediction:
         found = [box for box in prediction.detections if box.label in self._on_boxes]

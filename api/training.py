@@ -23,12 +23,13 @@ from ..engine.run_folder import DEMO_DATA, PREDICTIONS, REPORT, Run, check_input
 from ..engine.starting import Start, measure_inherited_norms, start_from, starting_model
 from ..files import write_atomically
 from ..messages import UserError, say
-from ..options import DistillOptions, MultitaskOptions, TrainOptions
+from ..options import DistillOptions, GuideOptions, MultitaskOptions, TrainOptions
 from ..tasks.goal import Goal
 from ..tasks.models import HeadSpec, head_class
 from ..tasks.multitask.joining import DEMO_MINUTES, head_options, joint_plan, joint_size
 from ..tasks.registry import task_named
 from ..tasks.trainer import Job
+from ..teachers.sources import OUTSIDE_FLAGS
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ def _goal(command: str, options: TrainOptions, init: Model | None, version_1: bo
         from ..tasks.distillation import student_of
 
         return student_of(options, init, version_1)
+    if isinstance(options, GuideOptions) and options.teacher:
+        from ..tasks.distillation.guided import Guided
+
+        return Guided(task_named(command), options, init, version_1)
+    options.note_unused([*OUTSIDE_FLAGS, "teacher_head", "trust_teacher"], "there is no --teacher")
     return Goal(task_named(command), options, init, version_1)
 
 
@@ -127,6 +133,7 @@ def _finish(
     model: Model, evaluator: Evaluator, candidates: dict[str, Model], history: list[Row], run: Run
 ) -> TrainingResult:
     scored = evaluator.select(model, candidates)
+    model.aids.clear()
     path = run.save_model(model_bytes(model))
     outcome = scored()
     for file, content in outcome.files.items():

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
@@ -15,10 +17,15 @@ from huggingface_hub.errors import HfHubHTTPError
 
 from ..files import read_text
 from ..messages import UserError, say
+from ..options import HUB_NAME
 
 TENSOR_FILES = ("model.safetensors", "pytorch_model.bin")
-SETTINGS_FILES = ("config.json", "preprocessor_config.json")
-HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+SETTINGS_FILES = ("config.json", "preprocessor_config.json", "processor_config.json")
+# The last marks a whole download.
+TOKENIZER_FILES = (
+    *("tokenizer.json", "vocab.json", "vocab.txt", "merges.txt", "spiece.model", "tokenizer.model"),
+    *("special_tokens_map.json", "added_tokens.json", "tokenizer_config.json"),
+)
 HUB_TIMEOUT_SECONDS = 5
 
 
@@ -80,14 +87,31 @@ def _download(repository: str) -> Path:
         for name in TENSOR_FILES:
             if isinstance(path := cached[name], str):
                 return Path(path)
-    try:
+    with _downloading(repository):
         tensor_file = next(name for name in TENSOR_FILES if _is_served(repository, name))
         say(f"Downloading {repository} from the Hugging Face hub.")
         # The tensors come last, so that a cache which has them has their settings too.
-        for name in SETTINGS_FILES:
-            if _is_served(repository, name):
-                huggingface_hub.hf_hub_download(repository, name)
+        _download_any(repository, SETTINGS_FILES)
         return Path(huggingface_hub.hf_hub_download(repository, tensor_file))
+
+
+def download_tokenizer(repository: str, folder: Path) -> None:
+    """Into the hub's cache, where `folder` has the model's other files and is named after their revision."""
+    if not (folder / TOKENIZER_FILES[-1]).exists():
+        with _downloading(repository):
+            _download_any(repository, TOKENIZER_FILES, folder.name)
+
+
+def _download_any(repository: str, names: Sequence[str], revision: str | None = None) -> None:
+    for name in names:
+        if _is_served(repository, name):
+            huggingface_hub.hf_hub_download(repository, name, revision=revision)
+
+
+@contextmanager
+def _downloading(repository: str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # the hub's client lets its transport's errors through
         cause = (str(error).strip() or "it has no weights file").splitlines()[0]
         raise DownloadError(f"Cannot download {repository}: {cause}") from error

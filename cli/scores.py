@@ -49,7 +49,8 @@ def _print_each(scores: dict[str, Any]) -> None:
 
 
 def _place(scores: dict[str, Any]) -> str:
-    return f"{scores.get('split', 'results')}, {counted(scores['pictures'], 'picture')}"
+    against = f", against {scores['scored_against']}" if "scored_against" in scores else ""
+    return f"{scores.get('split', 'results')}, {counted(scores['pictures'], 'picture')}{against}"
 
 
 def _print_headline(scores: dict[str, Any]) -> None:

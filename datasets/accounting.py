@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from ..files import cache_folder
 from ..inference.pictures import is_picture
 from ..inference.video import SUFFIXES as VIDEOS
 from ..messages import some_of
@@ -30,6 +31,8 @@ def origin_of(reading: Reading, folder: Folder) -> str:
         homes = dict.fromkeys(f"{folder.short(path.parent)}{os.sep}" for path in paths if path.parent != folder.root)
         together = f"{len(paths):,} {suffix or 'label'} files" + (f" in {some_of(homes, 3)}" if homes else "")
         parts += map(folder.short, paths) if len(paths) <= FILES_NAMED else [together]
+    if folder.path.is_relative_to(cache_folder("frames")) and folder.given != folder.path:
+        return f"the frames of {folder.given}, kept in {folder.path},"
     origin = ", ".join(parts) or f"the pictures in {folder.given}"
     origin += f" (columns {some_of(reading.columns, 10)})" if reading.columns else ""
     return origin + (f" from {folder.given.name}, unpacked to {folder.path}," if folder.given != folder.path else "")

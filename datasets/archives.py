@@ -1,14 +1,13 @@
 """Unpacks a downloaded .zip into the user's cache, once for each content."""
 
 import hashlib
-import os
 import shutil
 import zipfile
 import zlib
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
-from ..files import MAX_FOLDER_DEPTH
+from ..files import MAX_FOLDER_DEPTH, cache_folder
 from ..messages import UserError
 
 MAX_FILES, MAX_BYTES = 2_000_000, 100 << 30
@@ -22,8 +21,7 @@ def unpacked(archive: Path) -> Path:
         with zipfile.ZipFile(archive, metadata_encoding="utf-8") as opened:
             entries = [entry for entry in opened.infolist() if not entry.filename.endswith(("/", "\\"))]
             listing = repr([(entry.filename, entry.CRC, entry.file_size) for entry in entries])
-            cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mobilenets", "archives")
-            folder = cache / hashlib.sha256(listing.encode()).hexdigest()[:16]
+            folder = cache_folder("archives") / hashlib.sha256(listing.encode()).hexdigest()[:16]
             if not (folder / archive.stem).is_dir():
                 folder.mkdir(parents=True, exist_ok=True)
                 _check(entries, archive, shutil.disk_usage(folder).free)

@@ -1,12 +1,13 @@
 """A picture's boxes: as a label file gives them, and once they are checked."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ..inference.overlaps import Boxes
 from .split_names import UNSPLIT
 
 Corners = tuple[float, ...]
@@ -59,6 +60,14 @@ class BoxLabels:
     """For each of the data set's classes, its id in the file that labelled this picture."""
     to_upright: np.ndarray | None = None
     """A 3x3 matrix from the frame it was labelled in, where that is another."""
+
+    @classmethod
+    def found(cls, id: int, size: tuple[int, int], sure: Boxes, doubtful: Boxes, ids: Iterable[int]) -> "BoxLabels":
+        """A model's boxes. The doubtful ones count neither as objects nor as background."""
+        corners, _, labels = map(np.concatenate, zip(sure, doubtful, strict=True))
+        crowd, difficult = np.zeros(len(labels), bool), np.arange(len(labels)) >= len(sure.labels)
+        areas = (corners[:, 2:] - corners[:, :2]).prod(1)
+        return cls(id, size, corners, labels.astype(np.int64), crowd, difficult, areas, tuple(ids))
 
     @property
     def counted(self) -> np.ndarray:

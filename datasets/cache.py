@@ -10,30 +10,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from ..inference.answering import check_unreadable
 from ..inference.pictures import PictureError, Region, read_picture, size_of
-from ..messages import UserError, say, some_of
+from ..messages import say
 from ..threads import in_order
 
 CACHE_BYTES = 1 << 30
 # About how many times smaller a held JPEG is than its pixels.
 JPEG_GAIN = 10
-UNREADABLE_SHARE = 0.05
-UNREADABLE_ALWAYS_ALLOWED = 10
 Stored = str | Path | Region
-
-
-def too_many_unreadable(problems: Sequence[str], total: int) -> str | None:
-    if len(problems) > max(UNREADABLE_ALWAYS_ALLOWED, UNREADABLE_SHARE * total) or 0 < len(problems) == total:
-        return (
-            f"{len(problems):,} of {total:,} pictures cannot be read, which is too many to skip. "
-            f"Mend or remove them, or give their folder with --pictures: {some_of(problems)}"
-        )
-    return None
-
-
-def check_unreadable(problems: Sequence[str], total: int) -> None:
-    if objection := too_many_unreadable(problems, total):
-        raise UserError(objection)
 
 
 def damage(source: Stored) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..inference.pictures import is_picture
+from ..inference.video import SUFFIXES as VIDEOS
 from ..messages import UserError, counted, some_of
 from .dataset import Format, LabelKind, Reading
 from .formats.table_rows import tables_in
@@ -111,6 +112,8 @@ def _nothing_found(folder: Folder, kind: LabelKind[Any]) -> str:
     if folder.options.label_column:
         return f"No table in {folder.given} has the --label-column {', '.join(folder.options.label_column)}.{columns}"
     hint = f"Give {kind.wanted}.{columns}{' --label-column names another.' * bool(columns)}"
+    if folder.candidates(*VIDEOS) and (folder.file or not folder.pictures):
+        return f"{folder.given} is video, which has no labels. `distill --teacher owl` or `siglip` learns from it."
     if folder.file:
         alone = "is one picture" if is_picture(folder.file) else "holds no labels in a known form"
         return f"{folder.file} {alone}. {hint} Where each picture has a label file, give the folder."

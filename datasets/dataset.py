@@ -13,6 +13,7 @@ import numpy as np
 from ..inference.description import Crop
 from ..inference.pictures import Region
 from ..messages import counted, some_of
+from . import provenance
 from .index import Folder
 from .notes import Notes
 
@@ -184,6 +185,7 @@ class DataSet(Generic[Label]):
     """How many bits its 16-bit pictures use, if it has any."""
     crop: Crop | None = None
     renamed: dict[str, str] = field(default_factory=dict)
+    model_labelled: bool = False
 
     def __len__(self) -> int:
         return sum(map(len, self.splits.values()))
@@ -244,6 +246,7 @@ class DataSet(Generic[Label]):
         """What a user should know beside a score on this split."""
         unscored = list(compress(self.classes, (self.class_counts(split) == 0) & (self.class_counts("train") > 0)))
         lines = [self.caveat] if self.caveat and split == "val" else []
+        lines += [provenance.CAVEAT] * self.model_labelled
         if unscored and split in self.splits:
             lines.append(f"Not scored, since {split} has no example of them: {some_of(unscored, most)}")
         return lines

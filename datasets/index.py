@@ -16,9 +16,11 @@ import numpy as np
 
 from ..files import scan, shared_start
 from ..inference.pictures import is_picture
+from ..inference.video import SUFFIXES as VIDEO_SUFFIXES
 from ..messages import UserError, some_of
 from ..options import DataOptions, FilePath
 from .archives import unpacked
+from .frames import cached_frames
 from .split_names import UNSPLIT, Named, parsed, split_among
 
 Key = TypeVar("Key", bound=Hashable)
@@ -75,6 +77,15 @@ class Folder:
 
     def with_pictures(self, pictures: str) -> "Folder":
         return Folder(self.path, replace(self.options, pictures=pictures), version_1=self.version_1)
+
+    def as_frames(self) -> "Folder":
+        """A video, or a folder of videos without pictures, as its frames. Any other data stays as it is."""
+        videos = [] if not self.file and self.pictures else self.candidates(*VIDEO_SUFFIXES)
+        if not videos:
+            return self
+        frames = Folder(cached_frames(videos, self.root), self.options)
+        frames.given = self.given
+        return frames
 
     def short(self, path: object) -> str:
         return str(path).removeprefix(f"{self.root}{os.sep}")

@@ -26,6 +26,7 @@ from .labels.places import PLACES
 from .memory import many_objects
 from .names import note_lookalikes, renamed_classes
 from .notes import NoLabels
+from .provenance import is_marked
 from .split_names import UNSPLIT
 from .splits import kept_apart
 
@@ -38,6 +39,7 @@ def read_labels(
 ) -> DataSet[Label]:
     """With the splits that the data names. Pictures of no split are in train."""
     folder = Folder(data, options, version_1=version_1)
+    folder = folder.as_frames() if kind is UNLABELLED else folder
     reading = choose_reading(folder, kind)
     if reading.objection:
         raise UserError(reading.objection)
@@ -47,7 +49,7 @@ def read_labels(
 @many_objects()
 def recognise(data: FilePath, kind: LabelKind[Any] | None, options: DataOptions) -> tuple[DataSet[Any], str | None]:
     """Whatever labels the data has, or only its pictures, and what would stop a run on it."""
-    folder = Folder(data, options)
+    folder = Folder(data, options) if kind else Folder(data, options).as_frames()
     kind, reading = (kind, choose_reading(folder, kind)) if kind else _likeliest(folder)
     return _data_set(reading, kind, folder), reading.objection
 
@@ -92,6 +94,7 @@ def _data_set(reading: Reading, kind: LabelKind[Label], folder: Folder) -> DataS
         pairs=reading.pairs,
         bit_depth=16 if folder.version_1 else depth,
         crop=crop,
+        model_labelled=kind is not UNLABELLED and is_marked(reading.sources),
     )
     if renamed := renamed_classes(folder.options.rename or [], dataset.classes):
         dataset = replace(dataset.with_classes([renamed.get(name, name) for name in dataset.classes]), renamed=renamed)

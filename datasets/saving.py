@@ -5,7 +5,7 @@ import functools
 import io
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +32,16 @@ def labels_file(dataset: DataSet[Any], path: Path) -> bytes:
     splits += [UNUSED] * (len(examples) - len(splits))
     if path.suffix.lower() == ".json":
         return as_coco(examples, dataset.class_ids, path.parent, splits=splits)
-    names, text = relative_names(examples.files, path.parent), io.StringIO()
-    columns, rows = dataset.kind.table(dataset, examples)
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["file", *columns, "split"])
+    names, (columns, rows) = relative_names(examples.files, path.parent), dataset.kind.table(dataset, examples)
+    return as_table([*columns, "split"], ([names[index], *cells, splits[index]] for index, *cells in rows))
+
+
+def as_table(columns: list[str], rows: Iterable[list[Any]]) -> bytes:
+    """Each row starts with its file."""
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(["file", *columns])
     # A name that starts with one of these would be a formula to a spreadsheet.
-    names = ["./" * (name[0] in "=+-@") + name for name in names]
-    writer.writerows([names[index], *cells, splits[index]] for index, *cells in rows)
+    writer.writerows(["./" * (name[0] in "=+-@") + name, *cells] for name, *cells in rows)
     return _encoded(text.getvalue())
 
 

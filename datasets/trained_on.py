@@ -28,6 +28,11 @@ def record_of(dataset: DataSet[Any], others: Sequence[object] = (), earlier: Tra
     return TrainedOn(pictures, dataset.crop, dataset.renamed)
 
 
+def together(*records: TrainedOn | None) -> TrainedOn:
+    digests = {digest for record in records if record for digest in _decoded(record.pictures or "")}
+    return TrainedOn(b64encode(b"".join(sorted(digests))).decode())
+
+
 def was_trained_on(files: np.ndarray, record: TrainedOn | None) -> np.ndarray:
     if not (record and record.pictures):
         return np.zeros(len(files), bool)

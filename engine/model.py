@@ -68,6 +68,7 @@ class Model(nn.Module):
         super().__init__()
         self.backbone, self.resolution, self.resize = backbone, resolution, resize
         self.head_modules = nn.ModuleDict()
+        self.aids = nn.ModuleDict()  # layers that only a loss reads, dropped at the run's end
 
     @property
     def device(self) -> torch.device:

@@ -123,7 +123,10 @@ class _Version(msgspec.Struct):
 def _description(content: bytes, format: ExportFormat) -> Description:
     text = runtimes.onnx_metadata(content) if format == "onnx" else runtimes.appended_description(io.BytesIO(content))
     if text is None:
-        raise UserError("it is damaged, or `export` did not write it, so it does not say what its outputs mean.")
+        raise UserError(
+            "it is damaged, or `export` did not write it, so it does not say what its outputs mean."
+            + " For another tool's model, add --teacher-output." * (format == "onnx")
+        )
     if not 1 <= (version := msgspec.json.decode(text, type=_Version).format_version) <= EXPORT_FORMAT_VERSION:
         raise UserError("it needs a newer release of mobilenets.")
     description = msgspec.json.decode(text, type=Description)

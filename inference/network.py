@@ -22,6 +22,8 @@ class Network(ABC):
     """A trained model, an exported file or a teacher."""
 
     description: Description
+    slow: bool = False
+    """A pass over a data set is worth showing progress for."""
 
     @abstractmethod
     def answer(self, pixels: np.ndarray) -> list[Answers]:

@@ -1,5 +1,6 @@
 """Reads a video's frames upright, and writes drawn frames."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -29,7 +30,7 @@ def is_video(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES
 
 
-def read_frames(path: Path) -> Iterator[Frame]:
+def read_frames(path: Path, seconds_apart: float = 0) -> Iterator[Frame]:
     with needs("video"):
         import av
 
@@ -40,9 +41,12 @@ def read_frames(path: Path) -> Iterator[Frame]:
             stream = container.streams.video[0]
             stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
             stream.codec_context.thread_type = "AUTO"
+            last = -math.inf
             for number, frame in enumerate(container.decode(stream)):
                 seconds = number / float(stream.guessed_rate or 25) if frame.time is None else frame.time
-                yield Frame(number, round(seconds, 4), _as_shown(frame, stream.sample_aspect_ratio))
+                if abs(seconds - last) >= seconds_apart:
+                    last = seconds
+                    yield Frame(number, round(seconds, 4), _as_shown(frame, stream.sample_aspect_ratio))
     except FileNotFoundError:
         raise PictureError(f"{path} is missing.") from None
     except (av.FFmpegError, OSError) as error:

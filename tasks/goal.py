@@ -10,6 +10,7 @@ from ..datasets.splits import with_validation
 from ..datasets.trained_on import split_changes, was_trained_on, without_trained
 from ..engine.model import Head, Model
 from ..engine.plan import Plan
+from ..inference.description import TrainedOn
 from ..messages import UserError
 from ..options import DataOptions, FilePath
 from .task import Task
@@ -41,6 +42,11 @@ class Goal:
     def trained(self) -> Head | None:
         return self.init.heads.get(self.name) if self.init else None
 
+    @property
+    def seen(self) -> TrainedOn | None:
+        """The pictures that the run knows before it starts."""
+        return self.trained.trained_on if self.trained else None
+
     def write_demo(self, root: Path) -> None:
         if not self.task.write_demo:
             raise UserError(f"{self.task.name} has no demo set. Add --data FOLDER.")
@@ -57,7 +63,7 @@ class Goal:
 
     def divided(self, whole: DataSet[Any]) -> DataSet[Any]:
         """With a val that the starting head has not seen."""
-        earlier = self.trained.trained_on if self.trained else None
+        earlier = self.seen
         whole = without_trained(whole, earlier)
         undivided = "train" in whole.splits and "val" not in whole.splits
         trained = was_trained_on(whole.splits["train"].files, earlier) if undivided else None

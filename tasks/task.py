@@ -1,7 +1,7 @@
 """What a task is. Scoring an exported file needs only this side of it, which never imports torch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..datasets.cache import check_unreadable
 from ..datasets.dataset import DataSet, Examples, LabelKind
 from ..datasets.names import compare_classes, match_names
+from ..inference.answering import answered
 from ..inference.description import HeadDescription
 from ..inference.network import Network
-from ..inference.pictures import PictureError, Source
-from ..messages import say
 from .registry import task_module
 
 if TYPE_CHECKING:
@@ -99,15 +97,3 @@ class Task:
 def class_places(head: HeadDescription, dataset: DataSet[Any]) -> np.ndarray:
     """Each of the data's classes' place in the head, or -1."""
     return match_names(dataset.classes, head.classes, dataset.wordnet_ids, head.wordnet_ids)
-
-
-def answered(network: Network, head: str, sources: Sequence[Source]) -> Iterator[tuple[int, Any]]:
-    """Each readable picture's index and answer. The others are named and skipped."""
-    problems = []
-    for index, result in enumerate(network.run(sources)):
-        if isinstance(result, PictureError):
-            say(f"Skipped: {result}")
-            problems.append(str(result))
-            check_unreadable(problems, len(sources))
-        else:
-            yield index, result[head]

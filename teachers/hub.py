@@ -1,33 +1,60 @@
 """Teachers in the Hugging Face hub's layout: timm's models, and transformers' classifiers and detectors."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import timm
 import torch
 from PIL import Image
 
-from ..backbone.checkpoints import read_checkpoint
+from ..backbone.checkpoints import download_tokenizer, find_checkpoint, read_checkpoint
 from ..datasets.names import class_name, imagenet_names
 from ..engine.devices import pick_device
+from ..files import read_text
 from ..inference.description import Description, HeadDescription
 from ..inference.network import FAINTEST_SCORE, Loaded, Network
 from ..inference.overlaps import Boxes
 from ..inference.pictures import Source, read_picture
 from ..inference.results import Answers
-from ..messages import UserError, needs
+from ..messages import UserError
 from ..options import TeacherOptions
 from .architectures import module_from_state
-from .outside import OUTSIDE_FLAGS, Facts, count_mult_adds, module_teacher
-from .teacher import OUTSIDE_HEAD, OUTSIDE_THRESHOLD, Teacher
+from .box_encoders import GroundingDino, Owl
+from .encoder import Encoder
+from .loading import from_transformers
+from .outside import Facts, module_teacher
+from .picture_encoders import Clip, Dino
+from .prompting import Question
+from .sources import OUTSIDE_FLAGS
+from .teacher import OUTSIDE_HEAD, Teacher
 
 DETECTOR_SIDE = 800
+# The score from which a detector's box becomes a label, as in DETR's own examples.
+DETECTOR_THRESHOLD = 0.7
 UNUSED_LABEL = "N/A"
+# By transformers' `model_type`.
+ENCODERS: dict[str, type[Encoder]] = {
+    **dict.fromkeys(("siglip", "siglip2", "clip"), Clip),
+    **dict.fromkeys(("dinov2", "dinov2_with_registers", "dinov3_vit"), Dino),
+    **dict.fromkeys(("owlvit", "owlv2"), Owl),
+    "grounding-dino": GroundingDino,
+}
 
 
-def hub_teacher(folder: Path, options: TeacherOptions) -> Teacher:
+class _Family(msgspec.Struct):
+    model_type: str = ""
+    architectures: list[str] | None = None
+
+
+def hub_teacher(source: str, options: TeacherOptions, names: Sequence[str] | None) -> Teacher:
+    folder = find_checkpoint(source, "--teacher").parent
+    if encoder := encoder_in(folder):
+        return _prompted(encoder, folder, source, options, names)
     checkpoint = read_checkpoint(str(folder), "--teacher")
     settings = checkpoint.settings
     kind = "".join(settings.get("architectures") or ())
@@ -42,9 +69,22 @@ def hub_teacher(folder: Path, options: TeacherOptions) -> Teacher:
         return _detector(folder, options)
     if kind.endswith("ForImageClassification"):
         options.note_unused(["teacher_arch"], "config.json names the architecture")
-        module = _from_transformers("AutoModelForImageClassification", folder)
+        module = from_transformers("AutoModelForImageClassification", folder)
         return module_teacher(module, options, _transformers_facts(settings, folder))
+    if "model_type" in settings and not options.teacher_arch:
+        raise UserError(
+            f"{options.teacher} is a {kind or settings['model_type']}, which cannot teach. Choose a picture "
+            f"classifier, a detector, or a model of one of these families: {', '.join(ENCODERS)}."
+        )
     return module_teacher(module_from_state(checkpoint.tensors, options), options)
+
+
+def encoder_in(folder: Path) -> type[Encoder] | None:
+    """None also for an encoder that was given a classifier of its own."""
+    with suppress(OSError, msgspec.DecodeError):  # a damaged file is named when the model is read
+        family = msgspec.json.decode(read_text(folder / "config.json"), type=_Family)
+        return None if "Classification" in str(family.architectures) else ENCODERS.get(family.model_type)
+    return None
 
 
 def _norm(mean: list[float] | None, deviation: list[float] | None) -> str | None:
@@ -70,40 +110,41 @@ def _transformers_facts(settings: dict[str, Any], folder: Path) -> Facts:
     output = "attribute-logits" if settings.get("problem_type") == "multi_label_classification" else "class-logits"
     if not (folder / "preprocessor_config.json").exists():
         return Facts(output, names=names)
-    own = partial(_from_transformers("AutoImageProcessor", folder), return_tensors="pt")
+    own = partial(from_transformers("AutoImageProcessor", folder), return_tensors="pt")
     return Facts(output, names=names, processor=lambda rgb: own(list(map(Image.fromarray, rgb))).pixel_values)
 
 
-def _from_transformers(loader: str, folder: Path) -> Any:
-    with needs("transformers"):
-        import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        return getattr(transformers, loader).from_pretrained(folder, trust_remote_code=False)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise UserError(f"transformers cannot load the teacher in {folder}: {error!s:.300}") from error
+def _prompted(
+    kind: type[Encoder], folder: Path, source: str, options: TeacherOptions, names: Sequence[str] | None
+) -> Teacher:
+    options.note_unused([*OUTSIDE_FLAGS, "teacher_head"], "the teacher describes itself")
+    question = Question(kind, options, names)
+    if kind.reads_names and not Path(source).exists():
+        download_tokenizer(source.removeprefix("hf-hub:"), folder)
+    encoder = kind(folder, pick_device(options.device))
+    return Teacher(question.put_to(encoder), "PyTorch", None, encoder.parameters, question.fingerprint())
 
 
 def _detector(folder: Path, options: TeacherOptions) -> Teacher:
     options.note_unused([*OUTSIDE_FLAGS, "teacher_head"], "the detector describes itself")
-    model = _from_transformers("AutoModelForObjectDetection", folder).eval().requires_grad_(False)
+    model = from_transformers("AutoModelForObjectDetection", folder)
     model = model.to(pick_device(options.device), memory_format=torch.channels_last)
-    network = _Detector(model, _from_transformers("AutoImageProcessor", folder))
-    black = np.zeros((1, DETECTOR_SIDE, DETECTOR_SIDE, 3), np.uint8)
-    return Teacher(network, "PyTorch", count_mult_adds(lambda: network.answer(black)), model.num_parameters())
+    return Teacher(
+        _Detector(model, from_transformers("AutoImageProcessor", folder)), "PyTorch", None, model.num_parameters()
+    )
 
 
 class _Detector(Network):
     """Its own processor resizes each picture, and keeps its shape."""
+
+    slow = True
 
     def __init__(self, model: Any, processor: Any) -> None:
         self._model, self._processor = model, processor
         names = {number: class_name(name) for number, name in sorted(model.config.id2label.items())}
         classes = [name for name in dict.fromkeys(names.values()) if name != UNUSED_LABEL]
         self._labels = {number: classes.index(name) for number, name in names.items() if name != UNUSED_LABEL}
-        head = HeadDescription("detect", classes, OUTSIDE_THRESHOLD)
+        head = HeadDescription("detect", classes, DETECTOR_THRESHOLD)
         self.description = Description(DETECTOR_SIDE, "stretch", {OUTSIDE_HEAD: head})
 
     def input_of(self, source: Source) -> Loaded:

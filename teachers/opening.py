@@ -1,15 +1,16 @@
 """Tells what kind of file `--teacher` is, and opens it. Only with `--trust-teacher` can a file run code."""
 
+import hashlib
 import warnings
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
 import torch
 
-from ..backbone.checkpoints import HUB_NAME, find_checkpoint
 from ..engine.devices import pick_device
 from ..engine.model import Model
 from ..engine.model_file import MODEL
@@ -18,23 +19,47 @@ from ..inference.network import FAINTEST_SCORE
 from ..messages import UserError
 from ..options import IMAGENET, TeacherOptions, flag
 from .architectures import module_from_state
+from .filtering import limited
 from .hub import hub_teacher
 from .onnx_teacher import onnx_teacher
-from .outside import OUTSIDE_FLAGS, module_teacher
+from .outside import module_teacher
+from .prompted import Prompted
+from .sources import OUTSIDE_FLAGS, hub_source
 from .teacher import Teacher
 
 HOW_TO_MAKE_ONE = "To make one: python run.py attributes --backbone resnet18 --save {} [--data FOLDER]"
-FILE_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".safetensors", ".pt2", ".onnx", ".tflite", ".pte")
 
 
-def open_teacher(options: TeacherOptions, open_model: Callable[[str], Model]) -> Teacher:
-    """`open_model` opens one of our own, whose heads only the tasks know."""
+def open_teacher(
+    options: TeacherOptions, open_model: Callable[[str], Model], names: Sequence[str] | None = None
+) -> Teacher:
+    """`open_model` opens one of our own, whose heads only the tasks know.
+
+    `names` stand in for --classes. Where they are empty, a teacher without classes gives its features.
+    """
     if not options.teacher:
-        raise UserError(f"Name the model to learn from with --teacher FILE. {HOW_TO_MAKE_ONE.format('big.pt')}")
-    source, path = str(options.teacher), Path(options.teacher)
-    is_name = HUB_NAME.fullmatch(source.removeprefix("hf-hub:")) and path.suffix not in FILE_SUFFIXES
-    if (is_name and not path.exists()) or path.is_dir():
-        return hub_teacher(find_checkpoint(source, "--teacher").parent, options)
+        raise UserError(
+            "Name the model to learn from with --teacher: siglip for classes, owl for boxes, or a file. "
+            + HOW_TO_MAKE_ONE.format("big.pt")
+        )
+    teacher = _opened(str(options.teacher), options, open_model, names)
+    if isinstance(teacher.network, Prompted):
+        return teacher
+    if (file := Path(options.teacher)).is_file():
+        teacher = replace(teacher, fingerprint=hashlib.sha256(file.read_bytes()).hexdigest())
+    if options.examples or options.task not in (None, teacher.head.task):
+        raise UserError(
+            f"{options.teacher} has its own task and classes. --examples and --task are for siglip, dino and owl."
+        )
+    return replace(teacher, network=limited(teacher.network, options.classes)) if options.classes else teacher
+
+
+def _opened(
+    source: str, options: TeacherOptions, open_model: Callable[[str], Model], names: Sequence[str] | None
+) -> Teacher:
+    path = Path(source)
+    if (on_hub := hub_source(source)) or path.is_dir():
+        return hub_teacher(on_hub or source, options, names)
     if not path.exists():
         if source == IMAGENET:
             return _own_teacher(options, open_model)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.flop_counter import FlopCounterMode
 
 from ..backbone.folding import fold
 from ..datasets.names import class_name, imagenet_names
@@ -20,9 +19,8 @@ from ..inference.pictures import Source, read_picture
 from ..inference.results import Answers
 from ..messages import UserError, say
 from ..options import IMAGENET, TeacherOptions
-from .teacher import OUTSIDE_HEAD, Teacher
+from .teacher import OUTSIDE_HEAD, Teacher, count_mult_adds
 
-OUTSIDE_FLAGS = ("teacher_arch", "teacher_output", "teacher_size", "teacher_norm", "teacher_bgr", "teacher_names")
 NORMS = {
     "imagenet": "0.485,0.456,0.406/0.229,0.224,0.225",
     "0..1": "0,0,0/1,1,1",
@@ -54,6 +52,8 @@ class Facts(NamedTuple):
 
 
 class OutsideNetwork(Network):
+    slow = True
+
     def __init__(self, forward: Forward, facts: Facts, options: TeacherOptions) -> None:
         given = {name: value for name in MISSING if (value := getattr(options, f"teacher_{name}"))}
         facts = facts._replace(**given)
@@ -130,12 +130,6 @@ def module_teacher(module: nn.Module, options: TeacherOptions, facts: Facts = Fa
             original = module if (call(pixels) - expected).norm() <= 1e-3 * expected.norm() else original
         module = original
     return Teacher(network, "PyTorch", mult_adds, parameters)
-
-
-def count_mult_adds(run: Callable[[], object]) -> int | None:
-    with FlopCounterMode(display=False) as counter:
-        run()
-    return counter.get_total_flops() // 2 or None
 
 
 def _normalisation(text: str) -> tuple[Tensor, Tensor]:

@@ -4,9 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from builders import SMALL, coloured_blocks, text
 from hypothesis import settings
+from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[1]
 runpy.run_path(str(ROOT / "run.py"))["load_package"]()
@@ -52,6 +54,28 @@ def trained(shapes, tmp_path_factory):
 @pytest.fixture(scope="session")
 def blocks(tmp_path_factory):
     return coloured_blocks(tmp_path_factory.mktemp("blocks"))
+
+
+@pytest.fixture(scope="session")
+def tints(tmp_path_factory):
+    """Classes that even random features tell apart."""
+    root, random = tmp_path_factory.mktemp("tints"), np.random.default_rng(0)
+    for split, count in (("train", 32), ("val", 8)):
+        for name, tint in zip(("red", "green", "blue"), np.eye(3, dtype=np.uint8), strict=True):
+            (root / split / name).mkdir(parents=True)
+            for number in range(count):
+                pixels = random.integers(0, 100, (6, 6, 3), np.uint8) + 150 * tint
+                Image.fromarray(pixels).resize((48, 40)).save(root / split / name / f"{number}.png")
+    return root
+
+
+@pytest.fixture
+def own_cache(tmp_path_factory, monkeypatch):
+    """For features and frames. The hub's client has chosen its own cache by now."""
+    import huggingface_hub.constants  # noqa: F401
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder := tmp_path_factory.mktemp("cache")))
+    return folder
 
 
 def labelled_set(name, writer):

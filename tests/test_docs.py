@@ -14,6 +14,7 @@ import safetensors.torch
 import timm
 import torch
 from builders import ROOT, SMALL, coco, flags, picture, text, tiny_detr, video
+from tiny_teachers import tiny_teacher
 
 import mobilenets
 from mobilenets.datasets.demo import singles as demo
@@ -22,7 +23,7 @@ from mobilenets.export.candidates import Candidate
 from mobilenets.tasks.registry import training_commands
 
 PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs/benchmarks.md"})]
-EXTRAS = {"litert": "litert_torch", "detr": "transformers", ".mp4": "av"}
+EXTRAS = {"litert": "litert_torch", ".mp4": "av"} | dict.fromkeys(("detr", "siglip", "owl", "dino"), "transformers")
 
 
 def blocks(page, language):
@@ -56,13 +57,16 @@ def project(tmp_path_factory, trained, shapes):
     shutil.copytree(ROOT / "recipes", root / "recipes")
     if find_spec("transformers"):
         tiny_detr(root / "facebook/detr-resnet-50", ["N/A", "person", "dog"])
+        for family in ("siglip", "owl", "dino"):
+            tiny_teacher(root / family, family)
+    shutil.copytree(root / "flowers/train", root / "few")
     if find_spec("av"):
         video(root / "clip.mp4", root / "photo.jpg")
     return root
 
 
 @pytest.fixture(autouse=True)
-def small_world(project, tmp_path, monkeypatch):
+def small_world(project, tmp_path, monkeypatch, own_cache):
     """A hub of untrained weights, and a sweep of one candidate."""
 
     def download(repository):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ...inference.answering import too_many_unreadable
 from ...inference.pictures import Header, PictureError, read_header
 from ...messages import UserError, some_of
 from ..boxes import ANY_CLASS, Annotation
-from ..cache import too_many_unreadable
 from ..dataset import Reading, examples_of, objects
 from ..index import Folder, folder_of, identity, spelling, stem_of
 from ..notes import Notes

@@ -28,8 +28,9 @@ def compared(
     metrics |= {name: metrics.get(name) for name in names} | {"agreement": agreement}
     metrics |= {key: {name: scores[name] for name in names} for key, scores in ({"student": metrics} | others).items()}
     for key, side in (("student", Teacher.of(model.only([job.name]), None)), ("teacher", teacher)):
-        costs = {"mult_adds": side.mult_adds, "parameters": side.parameters}
-        metrics[key] = metrics.get(key, {}) | costs | {"latency_ms": latency_ms(side.network), "runtime": side.runtime}
+        metrics[key] = (
+            metrics.get(key, {}) | side.cost() | {"latency_ms": latency_ms(side.network), "runtime": side.runtime}
+        )
     note = f"Agreement with the teacher on held-out pictures: {figure(agreement)}."
     outcome.sections.insert(0, Table("Student and teacher", *side_by_side(metrics), note=note))
     outcome.title = f"A student of {Path(str(job.options.teacher)).name}"
@@ -46,4 +47,11 @@ def side_by_side(metrics: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
             latency = f"{part['latency_ms']:.1f} in {part['runtime']}" if "runtime" in part else ""
             millions = (f"{cost / 1e6:,.2f}" if cost else "" for cost in costs)
             rows.append([title, *(figure(part.get(name)) for name in names), *millions, latency])
-    return ["", *(name.replace("_", " ") for name in names), "M mult-adds", "M parameters", "ms a picture"], rows
+    against = " against the teacher" * ("scored_against" in metrics)
+    return [
+        "",
+        *(name.replace("_", " ") + against for name in names),
+        "M mult-adds",
+        "M parameters",
+        "ms a picture",
+    ], rows

@@ -1,18 +1,19 @@
 """What every student shares: its teacher, and data that may or may not have labels."""
 
-import hashlib
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, ClassVar
 
 from ...datasets.dataset import DataSet
 from ...datasets.labels.none import UNLABELLED
 from ...datasets.likeness import unseen
 from ...datasets.notes import NoLabels
+from ...datasets.trained_on import together
 from ...engine.plan import Plan
+from ...inference.description import TrainedOn
 from ...messages import UserError, say
 from ...options import FilePath, flag
+from ...teachers.prompted import Prompted
 from ...teachers.teacher import Teacher
 from ..goal import Goal
 from ..trainer import Job
@@ -36,6 +37,14 @@ class Student(Goal):
             if getattr(options, name):
                 raise UserError(f"{flag(name)} is not for this teacher, whose task is {self.task.name}.")
 
+    @property
+    def examples(self) -> DataSet[Any] | None:
+        return self.teacher.network.examples if isinstance(self.teacher.network, Prompted) else None
+
+    @property
+    def seen(self) -> TrainedOn | None:
+        return together(super().seen, self.teacher.head.trained_on) if self.examples else super().seen
+
     def pictures(self, data: FilePath, face_crop: bool | None = None) -> DataSet[Any]:
         return self.labels(data, UNLABELLED, face_crop=face_crop, crop_to_box=False)
 
@@ -55,7 +64,7 @@ class Student(Goal):
         return unseen(rest, [file for split, part in truth.splits.items() if split != "train" for file in part.files])
 
     def plan(self, job: Job) -> Plan:
-        options, about, file = self.options, self.teacher.network.description, Path(self.options.teacher)
+        options, about = self.options, self.teacher.network.description
         say(f"Teacher: {options.teacher}, to {self.task.name} at {about.resolution} px.")
         if about.demo and not job.start.model.demo:
             say(f"{options.teacher} was trained on the demo set, and knows only its shapes.")
@@ -64,8 +73,8 @@ class Student(Goal):
         if not self.truth or self.teacher.head.dimensions:
             options.note_unused(["unlabelled", "crop_to_box"], "the data's labels are not read")
         options.note_unused(["face_crop"] * (not self.teacher.head.dimensions), "the teacher gives no embedding")
-        plan, digest = self.taught(job), hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
-        return replace(plan, fingerprint=plan.fingerprint + digest)
+        plan = self.taught(job)
+        return replace(plan, fingerprint=plan.fingerprint + self.teacher.fingerprint)
 
     @abstractmethod
     def taught(self, job: Job) -> Plan:

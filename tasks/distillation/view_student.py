@@ -1,6 +1,6 @@
 """The student of a teacher that answers for a picture as a whole."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from ...datasets.cache import Stored
 from ...datasets.dataset import DataSet, examples_of
 from ...engine import distributed
 from ...engine.history import Row
 from ...engine.model import Model
 from ...engine.network import TorchNetwork
 from ...engine.plan import FirstFit, Outcome, Plan
+from ...inference.answering import answered
 from ...inference.description import HeadDescription
 from ...inference.timing import median_ms
 from ...messages import UserError
@@ -21,9 +23,10 @@ from ...options import FilePath
 from ...teachers.teacher import Teacher
 from ..evaluator import HeadEvaluator
 from ..linear.head import Layout
+from ..linear.targets import ViewTargets
 from ..linear.trainer import LinearTrainer
-from ..task import answered
 from ..trainer import Job
+from .census import Census, picture_labels
 from .comparison import compared
 from .student import Student
 from .targets import ASKED_AT_ONCE, TeacherTargets
@@ -51,33 +54,46 @@ class ViewStudent(Student):
         return truth
 
     def taught(self, job: Job) -> Plan:
+        job, plan = self.unlabelled_plan(job)
+        trainer, options = job.task.trainer, job.options
+        assert isinstance(trainer, LinearTrainer)
+        own: dict[str, Any] = vars(plan.targets) | {
+            "loss": partial(trainer.student_loss, temperature=options.temperature)
+        }
+        targets = TeacherTargets(**own, teacher=self.teacher, views=options.views, logarithms=trainer.head.softmax)
+        targets.mult_adds = self.teacher.cost()["mult_adds"] or 0
+        targets.views = _affordable_views(targets) if options.views is None else options.views
+        return self.evaluated(replace(plan, targets=targets), job)
+
+    def unlabelled_plan(self, job: Job, more: Sequence[Stored] = ()) -> tuple[Job, Plan]:
+        """The task's plan for the teacher's outputs and for all pictures, with targets that are yet to be swapped."""
         trainer, options, teacher, is_truth = job.task.trainer, job.options, self.teacher, self.truth is job.dataset
         assert isinstance(trainer, LinearTrainer)
-        softmax = trainer.head.softmax
-        if softmax and options.classes and len(teacher.head.classes) < 2:
+        if trainer.head.softmax and options.classes and len(teacher.head.classes) < 2:
             raise UserError("A classifier needs at least two --classes.")
-        options.note_unused(["temperature"] * (not softmax), "the teacher's outputs are not alternatives")
+        options.note_unused(["temperature"] * (not trainer.head.softmax), "the teacher's outputs are not alternatives")
         if self.truth:
             job.task.check_classes(teacher.head, self.truth)
-        job, cache = job.checked(len(self.rest), teacher.network.description.resolution)
+        job, cache = job.checked(len(self.rest) + len(more), teacher.network.description.resolution)
+        self.truth = job.dataset if is_truth else self.truth
         recipe, effort = trainer.recipe(job), 1 if options.recipe == "paper" else 2
-        decay = recipe.weight_decay * trainer.student_decay
-        plan = trainer.plan_for(
-            job, cache, teacher.head, replace(recipe, effort=effort * recipe.effort, weight_decay=decay)
+        recipe = replace(
+            recipe, effort=effort * recipe.effort, weight_decay=recipe.weight_decay * trainer.student_decay
         )
-        pictures, loss = [*plan.pictures, *self.rest], partial(trainer.student_loss, temperature=options.temperature)
-        own: dict[str, Any] = vars(plan.targets) | {"pictures": pictures, "loss": loss}
-        targets = TeacherTargets(**own, teacher=teacher, views=options.views, logarithms=softmax)
-        targets.mult_adds = teacher.mult_adds or 0
-        targets.views = _affordable_views(targets) if options.views is None else options.views
+        plan = trainer.plan_for(job, cache, teacher.head, recipe)
+        pictures = [*plan.pictures, *self.rest, *more]
+        assert isinstance(plan.targets, ViewTargets)
+        return job, replace(plan, pictures=pictures, targets=replace(plan.targets, pictures=pictures))
 
+    def evaluated(self, plan: Plan, job: Job, census: Census | None = None) -> Plan:
         def first_fit(own: Plan) -> FirstFit:
             """No label chooses among candidates."""
-            others = {"undistilled": _plain_features(job, trainer)} if options.pairs_data else {}
+            others = {"undistilled": _plain_features(job)} if job.options.pairs_data else {}
             return FirstFit(others, plan.first_fit(own).finished)
 
-        evaluator = ViewEvaluator(job, self.rest, teacher=teacher, truth=job.dataset if is_truth else self.truth)
-        return replace(plan, pictures=pictures, targets=targets, evaluator=evaluator, first_fit=first_fit)
+        more = plan.pictures[len(job.dataset.splits["train"]) :]
+        evaluator = ViewEvaluator(job, more, teacher=self.teacher, truth=self.truth, census=census)
+        return replace(plan, evaluator=evaluator, first_fit=first_fit)
 
 
 def _affordable_views(targets: TeacherTargets) -> int:
@@ -91,9 +107,10 @@ def _affordable_views(targets: TeacherTargets) -> int:
     return views if views >= LEAST_VIEWS else 1
 
 
-def _plain_features(job: Job, trainer: LinearTrainer) -> Model:
+def _plain_features(job: Job) -> Model:
     """The starting backbone's own pooled features as an embedding."""
-    model = job.start.model
+    model, trainer = job.start.model, job.task.trainer
+    assert isinstance(trainer, LinearTrainer)
     plain, channels = Model(model.backbone, model.resolution), model.backbone.channels[32]
     outputs = HeadDescription(job.task.name, [], dimensions=channels)
     head = trainer.head.giving(outputs, model.backbone, Layout(False, {32: 1}))
@@ -106,7 +123,8 @@ def _plain_features(job: Job, trainer: LinearTrainer) -> Model:
 class ViewEvaluator(HeadEvaluator):
     teacher: Teacher
     truth: DataSet[Any] | None
-    _answers: dict[object, Any] = field(default_factory=dict)
+    census: Census | None
+    _answers: dict[Any, Any] = field(default_factory=dict)
 
     def _agreement(self, model: Model, most: int) -> float | None:
         sources, name = self.job.dataset.splits["val"].sample(most).sources(), self.job.name
@@ -135,4 +153,8 @@ class ViewEvaluator(HeadEvaluator):
             others["teacher"] = job.task.score(self.teacher.network, self.teacher.name, truth, split).headline()
         outcome.notes, outcome.curve_ends = job.dataset.remarks(), {"val_agreement": agreed}
         outcome.files = outcome.files or self.samples(model)
-        return compared(outcome, job, model, self.teacher, agreed, others)
+        outcome, head = compared(outcome, job, model, self.teacher, agreed, others), self.teacher.head
+        if head.classes and not head.centres:
+            labels = picture_labels(head, self._answers.items())
+            (self.census or Census.of(head, labels, len(self._answers), "held-out picture")).add_to(outcome)
+        return outcome

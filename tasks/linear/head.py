@@ -71,10 +71,14 @@ class LinearHead(Head):
         groups += [_pooled(maps[stride], side) for stride, side in self.layout.grids.items()]
         return torch.cat(groups, 1) if len(groups) > 1 else groups[0]
 
+    def standard(self, maps: Maps, dropout: float = 0) -> Tensor:
+        """What the linear layer reads."""
+        standard = (self.features(maps) - self.centre) * self.scale
+        return F.dropout(standard, dropout) if dropout else standard
+
     def forward(self, maps: Maps, dropout: float = 0) -> Tensor:
         """Float32 (batch, outputs)."""
-        standard = (self.features(maps) - self.centre) * self.scale
-        return self.linear(F.dropout(standard, dropout) if dropout else standard).float()
+        return self.linear(self.standard(maps, dropout)).float()
 
     @torch.no_grad()
     def standardise(self, features: Tensor) -> None:

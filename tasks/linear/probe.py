@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
+from ...engine.fitting import fit_linear
 from ...engine.model import Model
 from ...engine.plan import FirstFit, Plan
 from ...messages import counted, say
@@ -15,7 +15,7 @@ from ..trainer import Job
 from .head import LinearHead
 from .targets import ViewTargets
 
-BATCH_SIZE, ITERATIONS = 16, 40
+BATCH_SIZE = 16
 # Gaussian priors on the weights: loose around zero, and tight around rows that already know their class.
 NEW_PENALTY, KNOWN_PENALTY = 30.0, 3000.0
 # The fit takes at most this many pictures, this share of a timed run, and this many pictures times outputs.
@@ -70,18 +70,8 @@ def fit_head(head: LinearHead, features: Tensor, loss: Callable[[Tensor], Tensor
     standard = (features - head.centre) * head.scale
     with torch.no_grad():
         start = head.linear(standard)
-    change, shift = (torch.zeros_like(part, requires_grad=True) for part in (head.linear.weight, head.linear.bias))
     penalties = torch.where(known, KNOWN_PENALTY, NEW_PENALTY).to(start.device)
-    search = torch.optim.LBFGS([change, shift], max_iter=ITERATIONS, history_size=8, line_search_fn="strong_wolfe")
-
-    def total() -> Tensor:
-        search.zero_grad()
-        penalty = penalties @ change.square().sum(1) + (penalties / KNOWN_PENALTY) ** 2 @ shift.square()
-        value = (loss(start + F.linear(standard, change, shift)) + penalty) / len(start)
-        value.backward()
-        return value
-
-    search.step(total)
+    change, shift = fit_linear(standard, start, loss, penalties, (penalties / KNOWN_PENALTY) ** 2)
     with torch.no_grad():
         head.linear.weight.add_(change)
         head.linear.bias.add_(shift)
