@@ -7,6 +7,13 @@ from torch import Tensor
 MID_GREY = 114
 
 
+def some_in_grey(pixels: Tensor, random: np.random.Generator, share: float) -> Tensor:
+    """Shape must then do what colour otherwise would. Changes `pixels`, which are float32."""
+    for index in np.flatnonzero(random.random(len(pixels)) < share):
+        pixels[index] = pixels[index] @ torch.full((3, 3), 1 / 3)
+    return pixels
+
+
 def jitter_colours(pixels: Tensor, random: np.random.Generator, strength: float) -> Tensor:
     """Varies each picture's brightness, contrast and tint. (batch, height, width, 3) uint8 -> float32, 0 to 255."""
     count, _, width, _ = pixels.shape

@@ -39,6 +39,8 @@ class Recipe:
     most_aspect: float = 4 / 3
     colour: float = 1.0
     """Scales the changes of colour."""
+    grey: float = 0.0
+    """The share of views without colour."""
     flip: bool = True
     windows: bool = False
     """Early steps may see a smaller input."""

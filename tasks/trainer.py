@@ -38,6 +38,8 @@ class Job:
     folder: Path
     heads: int = 0
     """How many train together in a multitask run."""
+    teacher_features: bool = False
+    """The head also learns a teacher's features."""
 
     @property
     def earlier(self) -> TrainedOn | None:

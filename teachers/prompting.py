@@ -28,7 +28,9 @@ from .wording import Wordings, prompts, wordings_in
 
 # A yes-or-no question is asked against the other names and this text, which counts as several of them.
 NEUTRAL, NEUTRAL_WEIGHT = "a photo of something.", 3
-MOST_BOX_EXAMPLES, BOX_PENALTY = 200, 0.02
+MOST_BOX_EXAMPLES, BOX_PENALTY = 200, 0.05
+# Scores that were fitted to examples are probabilities, and higher than those of names.
+FITTED_THRESHOLD = 0.4
 
 
 class Question:
@@ -78,7 +80,8 @@ class Question:
         )
         names = name_readout(encoder, self.wordings, self.task == "attributes")
         if encoder.finds_boxes:
-            head.threshold, head.nms_overlap = encoder.threshold, NMS_OVERLAP
+            all_shown = self.examples and self.examples.classes == head.classes
+            head.threshold, head.nms_overlap = FITTED_THRESHOLD if all_shown else encoder.threshold, NMS_OVERLAP
             readout = _from_boxes(encoder, names, self.examples) if self.examples else names
             return PromptedBoxes(encoder, head, readout, examples=self.examples)
         if not self.examples:

@@ -41,12 +41,12 @@ class Guided(Goal):
             )
 
     def plan(self, job: Job) -> Plan:
-        plan, began, teacher = super().plan(job), time.monotonic(), self.teacher
-        targets, head = plan.targets, job.start.model.head(job.name)
-        assert isinstance(targets, ViewTargets) and isinstance(head, LinearHead)
         if job.start.frozen and not job.heads:
             say("--teacher does nothing here: it teaches the backbone, which is frozen.")
-            return plan
+            return super().plan(job)
+        plan, began, teacher = super().plan(replace(job, teacher_features=True)), time.monotonic(), self.teacher
+        targets, head = plan.targets, job.start.model.head(job.name)
+        assert isinstance(targets, ViewTargets) and isinstance(head, LinearHead)
         features, readable = teacher_pass(teacher, plan.pictures)
         sample, about = sample_of(features, readable), head.description()
         rows = sample[:: 1 + len(sample) * len(about.classes) // MOST_WORK]

@@ -8,7 +8,6 @@ from ...datasets.likeness import also_in
 from ...engine.plan import Plan
 from ...teachers.prompted import PromptedPictures
 from ...teachers.prompting import embedder
-from ..linear.targets import ViewTargets
 from ..trainer import Job
 from .census import Census, picture_labels
 from .feature_targets import sample_of, teacher_pass, with_features
@@ -23,7 +22,7 @@ class PromptedStudent(ViewStudent):
         examples = network.examples.sources("train") if network.examples else []
         known = [*job.dataset.splits["train"].files, *self.rest] if "train" in job.dataset.splits else []
         examples = list(compress(examples, (not again for again in also_in(list(map(str, examples)), known))))
-        job, plan = self.unlabelled_plan(job, examples)
+        job, plan = self.unlabelled_plan(replace(job, teacher_features=True), examples)
 
         began = time.monotonic()
         features, readable = teacher_pass(replace(self.teacher, network=embedder(network.encoder)), plan.pictures)
@@ -32,6 +31,5 @@ class PromptedStudent(ViewStudent):
         answers = ((plan.pictures[row], network.answer_of(features[row])) for row in sample.tolist())
         census = Census.of(network.head, picture_labels(network.head, answers), len(sample), "training picture")
         census.announce()
-        assert isinstance(plan.targets, ViewTargets)
         plan = with_features(plan, job, features, sample, network.readout, label_share=0)
         return replace(self.evaluated(plan, job, census), untimed_seconds=time.monotonic() - began)

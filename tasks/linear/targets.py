@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from ...datasets.cache import PictureCache, Stored
-from ...datasets.colour import jitter_colours
+from ...datasets.colour import jitter_colours, some_in_grey
 from ...datasets.views import View, random_view, render
 from ...engine.model import Maps, Model
 from ...engine.plan import Targets
@@ -49,7 +49,10 @@ class ViewTargets(Targets):
 
     def rendered(self, decoded: list[np.ndarray | None], views: list[View], random: np.random.Generator) -> Tensor:
         pixels = render(decoded, views, self.side)
-        return jitter_colours(pixels, random, self.recipe.colour) if self.recipe.colour else pixels
+        if not self.recipe.colour:
+            return pixels
+        pixels = jitter_colours(pixels, random, self.recipe.colour)
+        return some_in_grey(pixels, random, self.recipe.grey) if self.recipe.grey else pixels
 
     def head_losses(self, model: Model, maps: Maps, side: int, wanted: Any) -> dict[str, Tensor]:
         return {"head": self.loss(model.head(self.head)(maps, self.recipe.dropout), wanted)}

@@ -1,6 +1,6 @@
 """Trains a linear head: first alone on frozen features, then with the backbone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -32,6 +32,8 @@ class Defaults(NamedTuple):
     resolution: int
     layout: Layout
     recipe: Recipe
+    with_features: Mapping[str, Any] = {}
+    """What changes in the recipe beside a teacher's features."""
 
 
 # Few pictures a class: new batch statistics and a high rate would damage what the backbone knows.
@@ -40,6 +42,7 @@ GENTLE = Defaults(
     224,
     Layout(top=True, grids={32: 1, 16: 1}),
     Recipe("muon", 1e-3, 32, 0.02, 0.15, frozen_stride=8, frozen_norms=True, effort=0.3, least_area=0.35, colour=0.3),
+    {"frozen_stride": 4, "pretrained_lr_share": 0.1, "least_area": 0.2, "grey": 0.2, "dropout": 0.2},
 )
 # A smile or an earring is small, where it lies matters, and ImageNet teaches little about it.
 DETAILED = Defaults(
@@ -86,7 +89,7 @@ class LinearTrainer(Trainer):
     def recipe(self, job: Job) -> Recipe:
         if job.options.recipe == "paper":
             return paper_recipe(self.defaults.recipe, lr=0.045, batch_size=32)
-        own = self.defaults.recipe
+        own = replace(self.defaults.recipe, **self.defaults.with_features if job.teacher_features else {})
         return replace(own, lr=SCRATCH_LR, effort=1) if job.start.origin == "random" else own
 
     def plan(self, job: Job) -> Plan:
