@@ -10,7 +10,7 @@ import msgspec
 
 from .files import read_text
 from .messages import UserError
-from .options import FilePath, Options, flag, is_short_name
+from .options import FilePath, Options, flag, is_names_file, is_short_name
 
 SomeOptions = TypeVar("SomeOptions", bound=Options)
 MAX_TOML_BYTES = 5 << 20
@@ -64,7 +64,7 @@ def is_path(name: str, value: FilePath, folder: Path) -> bool:
         return (
             value not in PATH_OR_NAME_OPTIONS[name] and (folder / value).exists() and not is_short_name(value, folder)
         )
-    return name in PATH_OPTIONS
+    return name in PATH_OPTIONS or (name == "classes" and is_names_file(value))
 
 
 def _checked(name: str, value: Any, annotation: Any) -> Any:
@@ -72,6 +72,8 @@ def _checked(name: str, value: Any, annotation: Any) -> Any:
         return [os.fspath(item) for item in ([value] if isinstance(value, str | os.PathLike) else value)]
     if annotation == list[str] | None and isinstance(value, str | dict):
         value = [value] if isinstance(value, str) else [f"{key}={item}" for key, item in value.items()]
+    if name == "classes" and isinstance(value, list):  # a run may be resumed from another folder
+        value = [str(Path(entry).absolute()) if is_names_file(entry) else entry for entry in value]
     if hasattr(value, "tolist"):  # NumPy's and torch's numbers
         value = value.tolist()
     if value == "":  # as an unset shell variable gives; `--data ""` must not start the demo

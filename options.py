@@ -53,6 +53,11 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def is_names_file(entry: object) -> bool:
+    """Whether an entry of --classes is a file of names."""
+    return isinstance(entry, str) and entry.lower().endswith(".txt") and "=" not in entry
+
+
 def is_short_name(source: FilePath, folder: Path) -> bool:
     """A model of that name in `folder` comes first. A folder of pictures of owls does not."""
     return str(source).lower() in SHORT_NAMES and not any(

@@ -7,6 +7,7 @@ from pathlib import Path
 from ..datasets.names import class_name
 from ..files import read_text
 from ..messages import UserError
+from ..options import is_names_file
 
 MOST_NAMES, MOST_FILE_BYTES = 5000, 1 << 20
 ARTICLE = re.compile("(an?|the) ", re.IGNORECASE)
@@ -17,7 +18,7 @@ Wordings = dict[str, list[str]]
 
 def listed(entry: str) -> list[str]:
     """The lines of a .txt file, or what commas divide. Within a wording, a comma before a space divides nothing."""
-    if entry.lower().endswith(".txt") and "=" not in entry:
+    if is_names_file(entry):
         if not Path(entry).is_file():
             raise UserError(f"--classes {entry} does not exist. Give names, or a file with one on each line.")
         return list(filter(str.strip, read_text(Path(entry), MOST_FILE_BYTES).splitlines()))

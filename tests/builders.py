@@ -175,6 +175,22 @@ def video(path, still):
         container.mux(stream.encode())
 
 
+def clip(path, still=30, moving=40, colour=(230, 40, 40)):
+    """Five frames a second, with sensor noise. A block stands still, and then moves."""
+    import av
+
+    Path(path).parent.mkdir(exist_ok=True)
+    random = np.random.default_rng(0)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mpeg4", rate=5, width=128, height=96, bit_rate=10**7)
+        for left in [0] * still + list(range(2, 2 + 2 * moving, 2)):
+            pixels = random.integers(45, 60, (96, 128, 3), np.uint8)
+            pixels[30:70, left : left + 36] = colour
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels)))
+        container.mux(stream.encode())
+    return path
+
+
 def untrained(task, *size):
     from mobilenets.options import ProfileOptions
     from mobilenets.tasks.models import HeadSpec, untrained_model

@@ -13,7 +13,7 @@ import pytest
 import safetensors.torch
 import timm
 import torch
-from builders import ROOT, SMALL, coco, flags, picture, text, tiny_detr, video
+from builders import ROOT, SMALL, clip, coco, flags, picture, text, tiny_detr, video
 from tiny_teachers import tiny_teacher
 
 import mobilenets
@@ -23,7 +23,9 @@ from mobilenets.export.candidates import Candidate
 from mobilenets.tasks.registry import training_commands
 
 PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs/benchmarks.md"})]
-EXTRAS = {"litert": "litert_torch", ".mp4": "av"} | dict.fromkeys(("detr", "siglip", "owl", "dino"), "transformers")
+EXTRAS = {"litert": "litert_torch", ".mp4": "av"} | dict.fromkeys(
+    ("detr", "siglip", "owl", "dino", "runs/cars"), "transformers"
+)
 
 
 def blocks(page, language):
@@ -62,6 +64,7 @@ def project(tmp_path_factory, trained, shapes):
     shutil.copytree(root / "flowers/train", root / "few")
     if find_spec("av"):
         video(root / "clip.mp4", root / "photo.jpg")
+        clip(root / "street.mp4", still=0, moving=12)
     return root
 
 
@@ -95,7 +98,7 @@ def shortened(arguments):
 def test_a_pages_commands_run_in_their_order(page, cli, trained, shapes):
     listed = commands(page)
     if page.stem == "training":  # these go on from the README
-        listed.insert(0, commands(PAGES[0])[1])
+        listed.insert(0, next(command for command in commands(PAGES[0]) if command[0] == "detect"))
     if page.stem == "deployment":
         shutil.copytree(trained.folder, "runs/mine")
         shutil.rmtree("my-data")

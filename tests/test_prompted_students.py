@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from builders import SMALL, TINY, picture
+from builders import SMALL, TINY, picture, text
 from tiny_teachers import tiny_teacher
 
 import mobilenets
@@ -135,6 +135,13 @@ def test_names_alone_make_a_classifier_or_attributes_and_labels_only_score(tiny,
     assert set(mobilenets.load(result.model)(picture("a.jpg")).attributes) == {"red", "green", "blue"}
 
 
+def test_a_joint_head_takes_its_names_from_a_file_beside_its_settings(tiny, tints):
+    text("settings/names.txt", "red\nblue\n")
+    table = f"teacher = '../{tiny('siglip')}'\ntask = 'attributes'\nclasses = 'names.txt'\ndata = '{tints}'"
+    result = mobilenets.multitask(text("settings/a.toml", f"[heads.a]\n{table}"), epochs=1, **TINY)
+    assert set(mobilenets.load(result.model)(picture("a.jpg")).attributes) == {"red", "blue"}
+
+
 def test_a_run_resumes_exactly_without_the_store_and_not_with_other_examples(tiny, loose, own_cache, monkeypatch):
     options = {"teacher": tiny("dino"), "examples": "few", "data": loose, "epochs": 2} | TINY
     whole = mobilenets.distill(**options)
@@ -183,6 +190,7 @@ def test_any_whole_picture_teacher_joins_the_labels(request, command, data, teac
     result = mobilenets.train(command, data=data, teacher=teacher, epochs=12, **SMALL)
     assert result.metrics[metric] > result.metrics["baseline"][metric] + 0.25
     assert mobilenets.evaluate(result.model, data=data)[metric] == result.metrics[metric]
+    assert result.metrics["teacher"][metric] > result.metrics["baseline"][metric] + 0.25
     assert "feature_loss" in (result.folder / "history.csv").read_text()
 
 

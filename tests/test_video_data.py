@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import numpy as np
 import pytest
-from builders import TINY, picture, text
+from builders import TINY, clip, picture, text
 
 import mobilenets
 from mobilenets import UserError
@@ -14,22 +13,8 @@ from mobilenets.datasets.reading import read_labels
 from mobilenets.datasets.splits import with_validation
 from mobilenets.options import DataOptions
 
-av = pytest.importorskip("av")
+pytest.importorskip("av")
 pytestmark = pytest.mark.usefixtures("own_cache")
-
-
-def clip(path, still=30, moving=40, colour=(230, 40, 40)):
-    """Five frames a second, with sensor noise. A block stands still, and then moves."""
-    Path(path).parent.mkdir(exist_ok=True)
-    random = np.random.default_rng(0)
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("mpeg4", rate=5, width=128, height=96, bit_rate=10**7)
-        for left in [0] * still + list(range(2, 2 + 2 * moving, 2)):
-            pixels = random.integers(45, 60, (96, 128, 3), np.uint8)
-            pixels[30:70, left : left + 36] = colour
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels)))
-        container.mux(stream.encode())
-    return path
 
 
 def numbers(data):

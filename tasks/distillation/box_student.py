@@ -139,6 +139,7 @@ class BoxStudentEvaluator(Evaluator):
                 else "the teacher's labels, not the truth: they show agreement, not accuracy."
             ),
             *job.dataset.caveats("val"),
+            *self.census.warnings(),
         ]
         if not truth:
             outcome.metrics["scored_against"] = "the teacher's labels"

@@ -83,7 +83,6 @@ class Census:
 
     def add_to(self, outcome: Outcome) -> None:
         outcome.metrics |= {"teacher_counts": self.counts, "teacher_thresholds": self.thresholds}
-        outcome.remarks += self.warnings()
         rows = [
             [name, f"{len(own):,}", figure(own[len(own) // 2].score if own else None)]
             + ([figure(self.thresholds[name])] if self.thresholds else [])

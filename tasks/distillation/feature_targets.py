@@ -30,18 +30,19 @@ MOST_MEASURED = 10_000
 
 
 def teacher_pass(teacher: Teacher, pictures: Sequence[Stored]) -> tuple[Tensor, Tensor]:
+    """As `features_from`, once for all processes."""
+    say(f"The teacher looks at {counted(len(pictures), 'picture')}. That comes on top of --minutes.")
+    return distributed.from_first(lambda: features_from(teacher, pictures))
+
+
+def features_from(teacher: Teacher, pictures: Sequence[Stored]) -> tuple[Tensor, Tensor]:
     """Each picture's answer as a row of features, and which pictures could be read."""
-
-    def run() -> tuple[Tensor, Tensor]:
-        say(f"The teacher looks at {counted(len(pictures), 'picture')}. That comes on top of --minutes.")
-        table, readable = None, torch.zeros(len(pictures), dtype=torch.bool)
-        for index, (row, *_) in answered(teacher.network, teacher.name, pictures):
-            table = np.zeros((len(pictures), len(row)), np.float16) if table is None else table
-            # Probabilities hide in their small values most of what a classifier has seen.
-            table[index], readable[index] = np.log(row.clip(1e-8)) if teacher.head.classes else row, True
-        return torch.from_numpy(table), readable
-
-    return distributed.from_first(run)
+    table, readable = None, torch.zeros(len(pictures), dtype=torch.bool)
+    for index, (row, *_) in answered(teacher.network, teacher.name, pictures):
+        table = np.zeros((len(pictures), len(row)), np.float16) if table is None else table
+        # Probabilities hide in their small values most of what a classifier has seen.
+        table[index], readable[index] = np.log(row.clip(1e-8)) if teacher.head.classes else row, True
+    return torch.from_numpy(table), readable
 
 
 def sample_of(features: Tensor, readable: Tensor) -> Tensor:

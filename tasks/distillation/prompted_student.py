@@ -5,13 +5,14 @@ from dataclasses import replace
 from itertools import compress
 
 from ...datasets.likeness import also_in
+from ...engine import distributed
 from ...engine.plan import Plan
 from ...teachers.prompted import PromptedPictures
 from ...teachers.prompting import embedder
 from ..trainer import Job
 from .census import Census, picture_labels
 from .feature_targets import sample_of, teacher_pass, with_features
-from .view_student import ViewStudent
+from .view_student import ViewEvaluator, ViewStudent
 
 
 class PromptedStudent(ViewStudent):
@@ -32,4 +33,7 @@ class PromptedStudent(ViewStudent):
         census = Census.of(network.head, picture_labels(network.head, answers), len(sample), "training picture")
         census.announce()
         plan = with_features(plan, job, features, sample, network.readout, label_share=0)
-        return replace(self.evaluated(plan, job, census), untimed_seconds=time.monotonic() - began)
+        plan = self.evaluated(plan, job, census)
+        assert isinstance(plan.evaluator, ViewEvaluator)
+        distributed.from_first(plan.evaluator.ask_teacher)  # now, since the curves would ask on the student's time
+        return replace(plan, untimed_seconds=time.monotonic() - began)

@@ -126,12 +126,16 @@ class ViewEvaluator(HeadEvaluator):
     census: Census | None
     _answers: dict[Any, Any] = field(default_factory=dict)
 
-    def _agreement(self, model: Model, most: int) -> float | None:
-        sources, name = self.job.dataset.splits["val"].sample(most).sources(), self.job.name
+    def ask_teacher(self, most: int = QUICK_PICTURES) -> list[Stored]:
+        """Returns the held-out pictures that it has answered."""
+        sources = self.job.dataset.splits["val"].sample(most).sources()
         new = [source for source in sources if source not in self._answers]
         for index, answer in answered(self.teacher.network, self.teacher.name, new):
             self._answers[new[index]] = answer
-        sources = [source for source in sources if source in self._answers]
+        return [source for source in sources if source in self._answers]
+
+    def _agreement(self, model: Model, most: int) -> float | None:
+        sources, name = self.ask_teacher(most), self.job.name
         ours = [answer for _, answer in answered(TorchNetwork(model, heads=[name]), name, sources)]
         return self.teacher.head.kind.agreement(ours, [self._answers[source] for source in sources], (0, 0))
 
@@ -157,4 +161,5 @@ class ViewEvaluator(HeadEvaluator):
         if head.classes and not head.centres:
             labels = picture_labels(head, self._answers.items())
             (self.census or Census.of(head, labels, len(self._answers), "held-out picture")).add_to(outcome)
+            outcome.remarks += self.census.warnings() if self.census else []
         return outcome

@@ -48,7 +48,7 @@ def _head(name: str, table: dict[str, Any], path: Path, shared: dict[str, Any]) 
     command = "distill" if "teacher" in table else task
     if command not in commands:
         raise UserError(f"Give it a teacher, or a task: {', '.join(commands)}.")
-    own = options_in(table, path, commands[command])
+    own = options_in(table | ({"task": task} if task not in ("", command) else {}), path, commands[command])
     if misplaced := [key for key in own if key in RUN_OPTIONS]:
         raise UserError(f"{misplaced[0]} holds for all heads. Put it at the top of the file.")
     if not own.get("data"):
