@@ -39,6 +39,8 @@ def wordings_in(entries: Sequence[str]) -> Wordings:
         if not name or (sign and not words):
             raise UserError(f"--classes takes NAME or NAME=WORDING, not {part!r}.")
         wordings.setdefault(name, []).extend([words] * bool(words))
+    if entries and not wordings:
+        raise UserError(f"--classes {' '.join(entries)} names no class.")
     if len(wordings) > MOST_NAMES:
         raise UserError(f"--classes has {len(wordings):,} names, and the limit is {MOST_NAMES:,}.")
     return wordings

@@ -155,6 +155,7 @@ def test_a_folder_of_owls_is_no_model_and_a_mistyped_path_is_no_hub_name():
         ("siglip", {"classes": "cat"}, "at least two classes.*--task attributes"),
         ("siglip", {"classes": "a,b="}, "NAME=WORDING"),
         ("siglip", {"classes": "gone.txt"}, "does not exist"),
+        ("siglip", {"classes": " , "}, "names no class"),
         ("siglip", {"classes": "a,b=" + "long " * 30}, "at most 48 tokens"),
         ("siglip", {"classes": "a,b", "task": "detect"}, "cannot do --task detect"),
         ("siglip", {"examples": "gone"}, "--examples gone does not exist"),
