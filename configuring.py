@@ -76,6 +76,8 @@ def _checked(name: str, value: Any, annotation: Any) -> Any:
         value = [str(Path(entry).absolute()) if is_names_file(entry) else entry for entry in value]
     if hasattr(value, "tolist"):  # NumPy's and torch's numbers
         value = value.tolist()
+    if name == "resolution" and isinstance(value, list | tuple):
+        value = "x".join(map(str, value))
     if value == "":  # as an unset shell variable gives; `--data ""` must not start the demo
         raise UserError(f"{flag(name)} is empty.")
     if annotation in (FilePath, FilePath | None):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from .messages import UserError, say
+from .sizes import Size
 
 FilePath = str | Path
 Framework = Literal["anchorfree", "ssd300", "frcnn300", "frcnn600"]
@@ -28,7 +29,6 @@ SHORT_NAMES = {
 }
 LIMITS = {
     "width": (0.05, 4),
-    "resolution": (32, 2048),
     "epochs": (1, 1_000_000),
     "minutes": (0.001, 1_000_000),
     "batch_size": (1, 4096),
@@ -103,8 +103,16 @@ class BackboneOptions(Options):
     """v1, v1-shallow, v1-full, v2, v3-small, v3-large, v4-small or a timm name. Default: follows --weights."""
     width: float | None = None
     """Width multiplier: scales every layer's channels. Default: that of --weights, else 1."""
-    resolution: int | None = None
-    """Side of the square input, in pixels. Default: the task's own."""
+    resolution: int | str | None = None
+    """The input in pixels: a square's side, or WIDTHxHEIGHT. Default: the task's own; a detector's follows the data."""
+
+    @property
+    def size(self) -> Size | None:
+        return None if self.resolution is None else Size.of(self.resolution).checked()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self)["resolution"] = self.size and self.size.as_option  # one spelling, which a resumed run compares
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +125,12 @@ class DeviceOptions(Options):
 class ProposalOptions(Options):
     proposals: int | None = None
     """Faster-RCNN's proposals a picture; fewer are faster. Default: the model's, at first 300."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TileOptions(Options):
+    tiles: bool | None = None
+    """A detector sees each picture as overlapping tiles. Default: where its objects are too small for one pass."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -279,7 +293,7 @@ class TaskOptions(NamingOptions, TrainOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DetectOptions(NamingOptions, ProposalOptions, TrainOptions):
+class DetectOptions(NamingOptions, TileOptions, ProposalOptions, TrainOptions):
     """Train an object detector and report its COCO mAP."""
 
     framework: Framework | None = None
@@ -310,7 +324,7 @@ class AttributesOptions(GuideOptions, NamingOptions, TrainOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DistillOptions(TeacherOptions, DataOptions, ProposalOptions, TrainOptions):
+class DistillOptions(TeacherOptions, DataOptions, TileOptions, ProposalOptions, TrainOptions):
     """Train a small student from a teacher, on pictures that need no labels."""
 
     teacher_threshold: float | None = None

@@ -34,7 +34,7 @@ def _opened(model: FilePath, data: FilePath, options: EvaluateOptions) -> Networ
     """A teacher that is given no names is asked about the data's."""
     heads = [options.head] if options.head else options.heads
     try:
-        return open_network(model, options, FAINTEST_SCORE, heads)
+        return open_network(model, options, FAINTEST_SCORE, heads, every_label=True)
     except NeedsNames as error:
         kind = BOXES if error.finds_boxes else task_named(options.task).labels if options.task else None
         dataset, _ = recognise(data, kind, DataOptions.of(options))
@@ -42,7 +42,7 @@ def _opened(model: FilePath, data: FilePath, options: EvaluateOptions) -> Networ
             raise UserError(f"{data} holds {dataset.kind.title}, on which {model} cannot be scored.") from error
     say(f"{model} is asked about the data's own class names. --classes gives them other wordings.")
     asked = options.changed(task="attributes") if dataset.kind is ATTRIBUTES else options
-    return open_network(model, asked, FAINTEST_SCORE, heads, names=dataset.classes)
+    return open_network(model, asked, FAINTEST_SCORE, heads, names=dataset.classes, every_label=True)
 
 
 def _score_model(model: FilePath, data: FilePath, options: EvaluateOptions) -> dict[str, Any]:

@@ -72,14 +72,18 @@ def run_export(options: ExportOptions) -> dict[str, Any]:
         remarks += [f"{name} finds nothing in these pictures, so its faintest boxes were compared." for name in silent]
     if not options.int8:
         _check_float(compared, format)
-    heads = {
-        name: _verdict(name, own, trained, exported, labelled.get(name), options) for name, own in compared.items()
-    }
+    scored = (
+        TorchNetwork(model, FAINTEST_SCORE, every_label=True),
+        ExportedNetwork(content, format, FAINTEST_SCORE, every_label=True),
+    )
+    heads = {name: _verdict(name, own, *scored, labelled.get(name), options) for name, own in compared.items()}
     sides = {
         "trained": {"bytes": _size(model), "latency_ms": latency_ms(TorchNetwork(model))},
         "exported": {"bytes": len(content), "latency_ms": latency_ms(ExportedNetwork(content, format))},
     }
     remarks += _budget_remarks(model, format, sides["exported"]["latency_ms"])
+    for name in trained.tilings:
+        remarks.append(f"{name} sees a picture as tiles, and the times are for one. Your app must cut and merge them.")
     remarks += [] if sets else ["It was compared on generated pictures. Add --data to score both models on yours."]
     write_atomically(out, content)
     file = {"file": str(out), "format": format, "runtime": RUNTIME_NAMES[format], "int8": options.int8}

@@ -20,6 +20,7 @@ def open_network(
     *,
     names: Sequence[str] | None = None,
     pool: Sequence[Source] = (),
+    every_label: bool = False,
 ) -> Network:
     """Takes from `options` what it has about the model. A teacher may take `names`, and adapt to `pool`."""
     asked, proposals = TeacherOptions.of(options, teacher=model), getattr(options, "proposals", None)
@@ -35,14 +36,14 @@ def open_network(
         options.note_unused(["proposals"] * bool(proposals), "the model is no Faster-RCNN of ours")
         teacher = open_teacher(asked, open_model, names)
         chosen_heads([teacher.name], heads)
-        return reporting(teacher, threshold, pool)
+        return teacher.network if every_label else reporting(teacher, threshold, pool)
     if asked.examples or asked.task:
         raise UserError(f"{model} has its own task and classes. --examples and --task are for siglip, dino and owl.")
     network: Network
     if format_of(model):
         if proposals or asked.device not in ("auto", "cpu"):
             raise UserError(f"{model} is exported: it runs on the CPU, with the proposals that it was exported with.")
-        network = open_exported(model, threshold, heads)
+        network = open_exported(model, threshold, heads, every_label=every_label)
     else:
         with needs(None):
             from ..engine.devices import pick_device
@@ -50,7 +51,7 @@ def open_network(
             from ..tasks.models import open_model
 
         trained = open_model(model, proposals, backbone, weights)
-        network = TorchNetwork(trained.to(pick_device(asked.device)), threshold, heads)
+        network = TorchNetwork(trained.to(pick_device(asked.device)), threshold, heads, every_label=every_label)
     return limited(network, asked.classes) if asked.classes else network
 
 

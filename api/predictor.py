@@ -89,7 +89,7 @@ class Predictor:
             return prediction
         size = np.tile(size_of(source), 2)
         # Decoded just large enough to fill the second model's input from the smallest box.
-        gain = max(self._on_boxes[box.label].description.resolution / max(1, _shorter_side(box)) for box in found)
+        gain = max(max(self._on_boxes[box.label].description.size) / max(1, _shorter_side(box)) for box in found)
         decoded, _ = read_picture(source, math.ceil(gain * size.min()), self.description.bit_depth)
         picture = Image.fromarray(np.asarray(decoded))  # no EXIF
         inside: dict[Detection, Prediction] = {}

@@ -42,10 +42,10 @@ def _profile_in_torch(options: ProfileOptions) -> dict[str, Any]:
     from ..engine.network import TorchNetwork
     from ..tasks.models import HeadSpec, open_model, untrained_model
 
-    size = options.backbone, options.width, options.resolution
+    size = options.backbone, options.width, options.size
     model = open_model(options.model) if options.model else untrained_model([HeadSpec.of(options)], *size)
     model = model.only(options.heads).with_proposals(options.proposals)
-    model.resolution = options.resolution or model.resolution
+    model.size = options.size or model.size
     cost = model.cost()
     return _shape(model.description()) | {
         "mult_adds": cost.mult_adds.total(),

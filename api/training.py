@@ -80,7 +80,8 @@ def _goal(command: str, options: TrainOptions, init: Model | None, version_1: bo
 
 
 def _planned(command: str, run: Run, demo_folder: Path, device: torch.device) -> tuple[Start, Plan]:
-    options, version_1 = run.options, distributed.from_first(lambda: run.version_1)
+    options, version = run.options, distributed.from_first(lambda: run.format_version)
+    version_1 = version == 1
     heads = head_options(options) if isinstance(options, MultitaskOptions) else []
     init = starting_model(options, head_class)
     goals = [_goal(*own, init, version_1) for own in heads or [(command, options)]]
@@ -111,7 +112,10 @@ def _planned(command: str, run: Run, demo_folder: Path, device: torch.device) ->
 
     run.began = time.monotonic() - reading_seconds
     shared = start, run.folder, len(heads)
-    jobs = [Job(goal.task, goal.name, goal.options, sets[goal.name], goal.trained, *shared) for goal in goals]
+    jobs = [
+        Job(goal.task, goal.name, goal.options, sets[goal.name], goal.trained, *shared, format_version=version)
+        for goal in goals
+    ]
     plans = [goal.plan(job) for goal, job in zip(goals, jobs, strict=True)]
     return start, joint_plan(options, jobs, plans, version_1) if heads else plans[0]
 

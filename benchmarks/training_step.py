@@ -51,10 +51,11 @@ def ours(batch_size: int, steps: int, device: str, precision: str, as_command: b
     from mobilenets.engine.recipe import Recipe
     from mobilenets.engine.run_folder import Run
     from mobilenets.options import TrainOptions
+    from mobilenets.sizes import Size
     from mobilenets.tasks.classification.head import ClassifierHead
     from mobilenets.tasks.linear.head import PUBLISHED
 
-    model = Model(build_backbone(BackboneSpec("v1")), RESOLUTION)
+    model = Model(build_backbone(BackboneSpec("v1")), Size.of(RESOLUTION))
     model.set_head("classify", ClassifierHead(model.backbone, list(map(str, range(CLASSES))), **PUBLISHED._asdict()))
     pixels = torch.randint(256, (batch_size, RESOLUTION, RESOLUTION, 3), dtype=torch.uint8)
     labels, starts = torch.randint(CLASSES, (batch_size,)), []

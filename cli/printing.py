@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..messages import counted, figure, say
+from ..sizes import Size
 from .tables import print_table, show
 
 
@@ -60,7 +61,7 @@ def show_profile(profile: dict[str, Any]) -> None:
             [
                 row["backbone"],
                 f"{row['width']:g}",
-                row["resolution"],
+                Size.of(row["resolution"]),
                 f"{row['mult_adds'] / 1e6:,.0f}",
                 f"{row['parameters'] / 1e6:.2f}",
                 f"{row['latency_ms']:.2f}",
@@ -71,7 +72,7 @@ def show_profile(profile: dict[str, Any]) -> None:
         threads = counted(profile["threads"], "CPU thread")
         show(f"\nIn ONNX Runtime on {threads}. Written:", *profile["files"], sep="\n  ")
         return
-    show(f"{profile['backbone']} at width {profile['width']:g}, {profile['resolution']} px\n")
+    show(f"{profile['backbone']} at width {profile['width']:g}, {Size.of(profile['resolution'])} px\n")
     if "layers" in profile:
         rows = [
             [kind, *(f"{part[key]:,} {part[key] / profile[key]:7.2%}" for key in ("mult_adds", "parameters"))]

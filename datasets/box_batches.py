@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..sizes import Size
 from .boxes import BoxLabels
 from .cache import PictureCache
 from .colour import MID_GREY, jitter_colours
@@ -29,10 +30,10 @@ class Targets(NamedTuple):
 
 @dataclass(frozen=True)
 class Augmentation:
-    side: int
-    """Side of the batch's pictures."""
-    magnification: float = 1.0
-    """How much larger than `side` a whole picture would be, before the random zoom."""
+    size: Size
+    """That of the batch's pictures."""
+    whole: Size
+    """How large a whole picture would be, before the random zoom."""
     zoom: float = 0.0
     """Pictures are scaled by up to e to this power, either way."""
     mosaic: float = 0.0
@@ -46,15 +47,15 @@ class Augmentation:
 def make_batch(
     examples: Examples[BoxLabels], cache: PictureCache, how: Augmentation, random: np.random.Generator
 ) -> tuple[Tensor, Targets]:
-    """Pixels (batch, side, side, 3) from 0 to 255, and their targets."""
-    pictures, decoded = examples.labels, cache.get_many(examples.files.tolist())
-    canvases = np.full((len(pictures), how.side, how.side, 3), MID_GREY, np.uint8)
-    rows = []
+    """Pixels (batch, height, width, 3) from 0 to 255, and their targets."""
+    pictures, decoded = examples.labels, cache.get_many(examples.sources())
+    canvases = np.full(how.size.batch(len(pictures)), MID_GREY, np.uint8)
+    rows, (width, height) = [], how.size
     for first, canvas in enumerate(canvases):
-        tiles = [(0, 0, how.side, how.side)]
+        tiles = [(0, 0, width, height)]
         if random.random() < how.mosaic:
-            x, y = random.integers(how.side // 4, 3 * how.side // 4, 2)
-            tiles = [(0, 0, x, y), (x, 0, how.side, y), (0, y, x, how.side), (x, y, how.side, how.side)]
+            x, y = (int(random.integers(side // 4, 3 * side // 4)) for side in how.size)
+            tiles = [(0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)]
         # A mosaic's other parts come from the same batch, so it decodes nothing more.
         parts = [np.zeros((0, 5))]
         for offset, (left, top, right, bottom) in enumerate(tiles):
@@ -78,7 +79,7 @@ def paste(
         start, extent = _ssd_crop(boxes[picture.counted], random)
     else:
         stretch = random.uniform(-how.zoom, how.zoom) + random.uniform(-how.zoom, how.zoom, 2) / 4
-        extent = tile_size / (how.side * how.magnification * np.exp(stretch))
+        extent = tile_size / (np.exp(stretch) * how.whole)
         start = random.random(2) * (1 - extent)
     low = np.floor(start.clip(0, 1) * stored_size).astype(int).clip(max=stored_size - 1)
     high = np.maximum(np.ceil((start + extent).clip(0, 1) * stored_size).astype(int), low + 1)

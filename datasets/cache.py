@@ -1,17 +1,20 @@
 """Decoded training pictures, kept in memory up to a fixed size."""
 
+import functools
 import io
+import itertools
 import math
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from ..inference.answering import check_unreadable
-from ..inference.pictures import PictureError, Region, read_picture, size_of
+from ..inference.pictures import PictureError, Region, cut_out, read_picture, size_of
 from ..messages import say
 from ..threads import in_order
 
@@ -66,15 +69,31 @@ class PictureCache:
                 self._skip(source, problem, self._count + len(others))
         return set(self.unreadable)
 
+    def fill(self, regions: Iterable[Region]) -> None:
+        """Holds as many as fit. Neighbours in one picture share its decoding."""
+
+        def load(group: list[Region]) -> None:
+            read = functools.cache(read_picture)
+            for region in group if self._free >= 3 * self._side**2 else ():
+                self._load(region, read)
+
+        groups = (list(group) for _, group in itertools.groupby(regions, lambda region: region.picture))
+        for _ in in_order(load, groups):
+            pass
+
     def _reduced(self, size: tuple[int, int]) -> tuple[int, int]:
         scale = self._side / math.sqrt(math.prod(size))
         # Resampling a picture that is nearly small enough costs time and sharpness, and saves little.
         return size if scale > 0.8 else (max(1, round(size[0] * scale)), max(1, round(size[1] * scale)))
 
-    def _load(self, source: Stored) -> np.ndarray | bytes | None:
+    def _load(self, source: Stored, read: Callable[..., Any] = read_picture) -> np.ndarray | bytes | None:
         try:
             size = self._reduced(size_of(source))
-            picture, original_size = read_picture(source, min(size), self._bit_depth)
+            if isinstance(source, Region):
+                whole, original_size = read(source.picture, source.whole_side(min(size)), self._bit_depth)
+                picture, _ = cut_out(source, whole, original_size)
+            else:
+                picture, original_size = read(source, min(size), self._bit_depth)
         except PictureError as error:
             self._skip(source, str(error), self._count)
             return None

@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..sizes import Size
 from .colour import MID_GREY
 
 
@@ -29,14 +30,14 @@ def random_view(random: np.random.Generator, least_area: float, most_aspect: flo
     return View(left * (1 - width), top * (1 - height), width, height, flip and lot < 0.5)
 
 
-def render(pictures: Sequence[np.ndarray | None], views: Sequence[View], side: int) -> Tensor:
-    """uint8 (batch, side, side, 3). A picture that could not be read is grey."""
-    batch = torch.full((len(pictures), side, side, 3), MID_GREY, dtype=torch.uint8)
+def render(pictures: Sequence[np.ndarray | None], views: Sequence[View], size: Size) -> Tensor:
+    """uint8 (batch, height, width, 3). A picture that could not be read is grey."""
+    batch = torch.full(size.batch(len(pictures)), MID_GREY, dtype=torch.uint8)
     for canvas, pixels, view in zip(batch, pictures, views, strict=True):
         if pixels is not None:
             rows, columns = _span(view.top, view.height, len(pixels)), _span(view.left, view.width, pixels.shape[1])
             window = torch.from_numpy(pixels[rows, columns])[None].permute(0, 3, 1, 2)
-            resized = F.interpolate(window, (side, side), mode="bilinear", antialias=True)
+            resized = F.interpolate(window, size[::-1], mode="bilinear", antialias=True)
             canvas.copy_((resized.flip(3) if view.mirrored else resized)[0].permute(1, 2, 0))
     return batch
 

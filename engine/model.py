@@ -13,6 +13,7 @@ from ..backbone.cost import Cost, count_cost
 from ..backbone.folding import fold
 from ..inference.description import Description, HeadDescription, Resize, TrainedOn, chosen_heads
 from ..messages import UserError
+from ..sizes import Size
 
 Maps = dict[int, Tensor]
 
@@ -40,14 +41,14 @@ class Head(nn.Module, ABC):
     def description(self) -> HeadDescription: ...
 
     @abstractmethod
-    def infer(self, maps: Maps, side: int) -> tuple[Tensor, ...]:
-        """All the network's work on inputs of `side` pixels, through to the tensors that its kind of output lists."""
+    def infer(self, maps: Maps, size: Size) -> tuple[Tensor, ...]:
+        """All the network's work on inputs of that size, through to the tensors that its kind of output lists."""
 
-    def answers(self, outputs: Sequence[Tensor], side: int, threshold: float | None, quick: bool) -> list[Any]:
+    def answers(self, outputs: Sequence[Tensor], size: Size, threshold: float | None, quick: bool) -> list[Any]:
         """What `infer` gave -> each picture's entry in its Answers."""
         return list(zip(*(output.numpy() for output in outputs), strict=True))
 
-    def exported(self, outputs: Sequence[Tensor], side: int) -> Sequence[Tensor]:
+    def exported(self, outputs: Sequence[Tensor], size: Size) -> Sequence[Tensor]:
         """What `infer` gave -> what an exported file gives."""
         return outputs
 
@@ -64,9 +65,9 @@ class Model(nn.Module):
     budget_ms: float | None = None
     bit_depth: int | None = None
 
-    def __init__(self, backbone: Backbone, resolution: int, resize: Resize = "stretch") -> None:
+    def __init__(self, backbone: Backbone, size: Size, resize: Resize = "stretch") -> None:
         super().__init__()
-        self.backbone, self.resolution, self.resize = backbone, resolution, resize
+        self.backbone, self.size, self.resize = backbone, size, resize
         self.head_modules = nn.ModuleDict()
         self.aids = nn.ModuleDict()  # layers that only a loss reads, dropped at the run's end
 
@@ -87,7 +88,7 @@ class Model(nn.Module):
 
     def only(self, names: list[str] | None) -> "Model":
         """The same modules, less the other heads."""
-        model = Model(self.backbone, self.resolution, self.resize)
+        model = Model(self.backbone, self.size, self.resize)
         model.demo, model.budget_ms, model.bit_depth = self.demo, self.budget_ms, self.bit_depth
         for name in chosen_heads(list(self.heads), names):
             model.set_head(name, self.heads[name])
@@ -104,18 +105,18 @@ class Model(nn.Module):
     def description(self) -> Description:
         heads = {name: replace(head.description(), trained_on=head.trained_on) for name, head in self.heads.items()}
         spec, rest = self.backbone.spec, {"demo": self.demo, "budget_ms": self.budget_ms, "bit_depth": self.bit_depth}
-        return Description(self.resolution, self.resize, heads, spec.name, spec.width, **rest)  # type: ignore[arg-type]
+        return Description(self.size.resolution, self.resize, heads, spec.name, spec.width, **rest)  # type: ignore[arg-type]
 
     def forward(self, pixels: Tensor) -> dict[str, tuple[Tensor, ...]]:
-        """RGB `pixels` (batch, side, side, 3) from 0 to 255 -> each head's decoded tensors, from one backbone pass."""
+        """RGB `pixels` (batch, height, width, 3) from 0 to 255 -> each head's tensors, from one backbone pass."""
         maps = self.backbone(pixels, max(head.last_stride for head in self.heads.values()))
-        return {name: head.infer(maps, pixels.shape[1]) for name, head in self.heads.items()}
+        return {name: head.infer(maps, Size.of_batch(pixels.shape)) for name, head in self.heads.items()}
 
     def pretrained_parts(self) -> list[nn.Module]:
         return [*self.backbone.stages, *(part for head in self.heads.values() for part in head.pretrained_parts())]
 
     def example_input(self) -> Tensor:
-        return torch.zeros(1, self.resolution, self.resolution, 3, dtype=torch.uint8, device=self.device)
+        return torch.zeros(self.size.batch(), dtype=torch.uint8, device=self.device)
 
     def cost(self) -> Cost:
         return count_cost(self, lambda: self.eval()(self.example_input()))

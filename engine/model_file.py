@@ -16,9 +16,10 @@ from ..files import write_atomically
 from ..inference.description import Description, Resize, TrainedOn
 from ..messages import UserError
 from ..options import BackboneOptions, TrainOptions
+from ..sizes import Resolution, Size
 from .model import Head, Model
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MODEL, RUN_STATE = "mobilenets model", "mobilenets run state"
 
 
@@ -53,7 +54,7 @@ def load_tensors(path: Path, kind: str) -> dict[str, Any]:
 def _plain_values(model: Model) -> dict[str, Any]:
     return {
         "backbone": asdict(model.backbone.spec),
-        "resolution": model.resolution,
+        "resolution": model.size.resolution,
         "resize": model.resize,
         "demo": model.demo,
         "budget_ms": model.budget_ms,
@@ -74,9 +75,10 @@ def load_model(path: Path, head_class: Callable[[str], Callable[..., Head]]) -> 
     content = load_tensors(path, MODEL)
     try:
         spec = msgspec.convert(content["backbone"], BackboneSpec)
-        BackboneOptions(width=spec.width, resolution=content["resolution"])  # a file gets the flags' limits
+        BackboneOptions(width=spec.width)  # a file gets the flags' limits
+        size = Size.of(msgspec.convert(content["resolution"], Resolution)).checked()
         resize, budget_ms = msgspec.convert([content["resize"], content.get("budget_ms")], tuple[Resize, float | None])
-        model = Model(build_backbone(spec), content["resolution"], resize)
+        model = Model(build_backbone(spec), size, resize)
         model.demo, model.budget_ms, model.bit_depth = content["demo"], budget_ms, content.get("bit_depth", 16)
         for name, head in content["heads"].items():
             TrainOptions(head=name)

@@ -10,6 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from ..datasets.cache import PictureCache
+from ..sizes import Size
 from .feeding import batch_indices
 from .history import Row
 from .model import Maps, Model
@@ -31,13 +32,13 @@ class Targets(ABC):
         """What is left for the main process. Gives tensors, in any nesting of tuples."""
         return batch
 
-    def head_losses(self, model: Model, maps: Maps, side: int, wanted: Any) -> dict[str, Tensor]:
+    def head_losses(self, model: Model, maps: Maps, size: Size, wanted: Any) -> dict[str, Tensor]:
         raise NotImplementedError
 
     def losses(self, model: Model, batch: Any) -> dict[str, Tensor]:
         pixels, wanted = batch
         maps = model.backbone(pixels, model.head(self.head).last_stride)
-        return self.head_losses(model, maps, pixels.shape[1], wanted)
+        return self.head_losses(model, maps, Size.of_batch(pixels.shape), wanted)
 
 
 @dataclass

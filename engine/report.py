@@ -21,7 +21,7 @@ def write_report(path: Path, report: Outcome, model: Model, history: list[Row]) 
     template = environment.from_string(Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8"))
     cost = model.cost()
     facts = (
-        f"{model.backbone.spec} at {model.resolution} px · {cost.parameters.total() / 1e6:.2f} M parameters · "
+        f"{model.backbone.spec} at {model.size} px · {cost.parameters.total() / 1e6:.2f} M parameters · "
         f"{cost.mult_adds.total() / 1e6:,.0f} M mult-adds · "
         f"{history[-1]['epoch']:.1f} epochs in {history[-1]['seconds']:,.0f} s"
     )

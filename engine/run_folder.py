@@ -21,7 +21,7 @@ from ..inference.pictures import is_picture
 from ..messages import UserError, say
 from ..options import TrainOptions, flag
 from .history import Row, as_csv
-from .model_file import RUN_STATE, load_tensors, save_tensors
+from .model_file import FORMAT_VERSION, RUN_STATE, load_tensors, save_tensors
 
 CONFIG, STATE, HISTORY, METRICS, REPORT = "config.toml", "state.pt", "history.csv", "metrics.json", "report.html"
 MODEL, PREDICTIONS, DEMO_DATA, LOCK, RECORD = "model.pt", "predictions", "demo-data", ".lock", "run.json"
@@ -81,7 +81,7 @@ class Run:
             if before and not (before.startswith(data) and before.endswith(weights)):
                 raise UserError(
                     f"The data or the starting weights have changed since the run in {self.folder} began"
-                    + ", or this release reads the data differently" * self.version_1
+                    + ", or this release reads the data differently" * (self.format_version == 1)
                     + f". Put them back as they were. {NEW_RUN}"
                 )
             self._record.fingerprint = data + weights
@@ -120,9 +120,11 @@ class Run:
         return path
 
     @cached_property
-    def version_1(self) -> bool:
-        """Whether the run began under format version 1, whose splits it must keep."""
-        return bool(self.options.resume and (state := self.saved_state(needed=False)) and state.get("version_1", True))
+    def format_version(self) -> int:
+        """That under which the run began, whose splits and defaults it must keep."""
+        if not (self.options.resume and (state := self.saved_state(needed=False))):
+            return FORMAT_VERSION
+        return state.get("began_under") or (1 if state.get("version_1", True) else 2)
 
     def saved_state(self, needed: bool = True) -> dict[str, Any] | None:
         if (self.folder / STATE).exists():
@@ -132,7 +134,11 @@ class Run:
         return None
 
     def save_state(self, state: dict[str, Any], history: list[Row]) -> None:
-        state = state | {"history": history, "fingerprint": self._record.fingerprint, "version_1": self.version_1}
+        state = state | {
+            "history": history,
+            "fingerprint": self._record.fingerprint,
+            "began_under": self.format_version,
+        }
         save_tensors(self.folder / STATE, RUN_STATE, state)
         write_atomically(self.folder / HISTORY, as_csv(history))
 

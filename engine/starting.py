@@ -15,6 +15,7 @@ from ..datasets.cache import PictureCache, Stored
 from ..datasets.views import View, render
 from ..messages import UserError, say
 from ..options import TrainOptions, flag
+from ..sizes import Size
 from . import distributed
 from .averaging import estimate_norms
 from .model import Head, Model
@@ -52,12 +53,12 @@ def start_from(
         start = Start(init, "pretrained")
     else:
         found = starting_backbone(options.backbone, options.width, str(options.weights), size[0])
-        start = Start(Model(found.backbone, size[1]), found.origin, found.checkpoint)
+        start = Start(Model(found.backbone, Size.of(size[1])), found.origin, found.checkpoint)
         start.model.budget_ms = options.budget_ms
     model = start.model
     others = {name: head for name, head in model.heads.items() if name not in trained}
-    if others and options.resolution not in (None, model.resolution):
-        raise UserError(f"The model's other heads need its resolution of {model.resolution}. Leave out --resolution.")
+    if others and options.size not in (None, model.size):
+        raise UserError(f"The model's other heads need its resolution of {model.size}. Leave out --resolution.")
     if others:
         say(f"The backbone stays frozen, so that the results of {', '.join(others)} do not change.")
     elif options.freeze_backbone and start.origin == "random":
@@ -65,7 +66,7 @@ def start_from(
     for head in others.values():
         head.requires_grad_(False)
     model.bit_depth = (others and model.bit_depth) or bits or model.bit_depth
-    model.resolution, model.demo = options.resolution or model.resolution, options.is_demo
+    model.size, model.demo = options.size or model.size, options.is_demo
     return replace(start, frozen=options.freeze_backbone or bool(others))
 
 
@@ -99,5 +100,5 @@ def measure_inherited_norms(start: Start, cache: PictureCache, sources: Sequence
     sample = np.random.default_rng(0).choice(len(sources), (NORM_BATCHES, NORM_BATCH_SIZE))
     decoded = (cache.get_many([sources[index] for index in row]) for row in sample)
     backbone = start.model.backbone.train()
-    batches = (render(row, [View()] * len(row), start.model.resolution).to(start.model.device) for row in decoded)
+    batches = (render(row, [View()] * len(row), start.model.size).to(start.model.device) for row in decoded)
     estimate_norms(backbone, batches, backbone)

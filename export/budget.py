@@ -8,6 +8,7 @@ from ..backbone.pretrained import published_weights
 from ..inference.exported import ExportedNetwork
 from ..messages import UserError, say
 from ..options import TrainOptions
+from ..sizes import Size
 from ..tasks.models import HeadSpec, untrained_model
 from .candidates import Candidate, candidates
 from .timings import read_timings, timing_of
@@ -33,7 +34,9 @@ def within_budget(options: TrainOptions, heads: list[HeadSpec], own_resolution: 
         tried[candidate] = milliseconds
         if milliseconds <= usable and _has_weights(candidate, options):
             say(f"For a budget of {options.budget_ms:g} ms: {candidate}, which takes {milliseconds:.2f} ms as ONNX.")
-            return options.changed(**candidate._asdict())
+            return options.changed(
+                backbone=candidate.backbone, width=candidate.width, resolution=candidate.size.as_option
+            )
     if not tried:
         raise UserError(f"--timings {options.timings} has none of the configurations that the other flags allow.")
     fastest = min(tried, key=tried.__getitem__)
@@ -48,7 +51,7 @@ def _from_file(path: Path, heads: list[HeadSpec]) -> Callable[[Candidate], float
     rows = [row for row in read_timings(path) if sorted(row.tasks) == tasks]
     if not rows:
         raise UserError(f"--timings {path} has no model for {', '.join(tasks)}. Make them with profile --sweep --task.")
-    return {Candidate(row.backbone, row.width, row.resolution): row.latency_ms for row in rows}.get
+    return {Candidate(row.backbone, row.width, Size.of(row.resolution)): row.latency_ms for row in rows}.get
 
 
 def _from_this_machine(heads: list[HeadSpec], usable: float, last: Candidate) -> Callable[[Candidate], float | None]:

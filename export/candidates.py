@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..backbone import timm_models, v1
 from ..options import BackboneOptions
+from ..sizes import Size
 from ..tasks.models import HeadSpec, untrained_model
 from .onnx_file import OnnxConverter
 
@@ -26,15 +27,15 @@ WIDTH_COST, RESOLUTION_COST, CUT_DOWN_COST = 10, 7.7, 5
 class Candidate(NamedTuple):
     backbone: str
     width: float
-    resolution: int
+    size: Size
 
     def __str__(self) -> str:
-        return f"{self.backbone} at width {self.width:g} and {self.resolution} px"
+        return f"{self.backbone} at width {self.width:g} and {self.size} px"
 
     def expected_score(self) -> float:
         """Only its order among other candidates means anything."""
         narrowing = WIDTH_COST * math.log2(self.width) - CUT_DOWN_COST * (self.width < 1)
-        return GENERATIONS.get(self.backbone, (70,))[0] + narrowing + RESOLUTION_COST * math.log2(self.resolution / 224)
+        return GENERATIONS.get(self.backbone, (70,))[0] + narrowing + RESOLUTION_COST * math.log2(self.size.side / 224)
 
     def exported(self, heads: Sequence[HeadSpec]) -> bytes:
         return OnnxConverter(untrained_model(heads, *self), nms=True).in_float()
@@ -43,12 +44,12 @@ class Candidate(NamedTuple):
 def candidates(fixed: BackboneOptions, own_resolution: int) -> list[Candidate]:
     """All that `fixed` leaves open, the most promising first."""
     usual = {max(32, 32 * round(own_resolution * share / 32)) for share in RESOLUTION_SHARES}
-    sides = {fixed.resolution} if fixed.resolution else usual
+    sizes = [fixed.size] if fixed.size else list(map(Size.of, usual))
     found = [
-        Candidate(name, width, side)
+        Candidate(name, width, size)
         for name in ([fixed.backbone] if fixed.backbone else GENERATIONS)
         for width in ([fixed.width] if fixed.width else GENERATIONS.get(name, (0, [1.0]))[1])
         if fixed.backbone or name in v1.VARIANTS or width in timm_models.widths(name)
-        for side in sides
+        for size in sizes
     ]
     return sorted(found, key=Candidate.expected_score, reverse=True)

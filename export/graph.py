@@ -25,7 +25,7 @@ STANDARD_ERROR = 2
 
 
 class Graph(nn.Module):
-    """uint8 (1, side, side, 3) -> named tensors. Boxes are shares of the sides, before NMS."""
+    """uint8 (1, height, width, 3) -> named tensors. Boxes are shares of the sides, before NMS."""
 
     def __init__(self, model: Model, format: str) -> None:
         super().__init__()
@@ -38,7 +38,7 @@ class Graph(nn.Module):
         tensors: dict[str, Tensor] = {}
         for name, outputs in self.model(pixels).items():
             names = (self.description.tensor_name(name, part) for part in self.description.heads[name].kind.tensors)
-            tensors |= zip(names, self.model.heads[name].exported(outputs, pixels.shape[1]), strict=True)
+            tensors |= zip(names, self.model.heads[name].exported(outputs, self.model.size), strict=True)
         return tensors
 
 

@@ -40,15 +40,26 @@ def append_nms(graph: onnx.GraphProto, about: Description, name: str) -> None:
     def boxes_of(rows: str, called: str = "") -> str:
         return node("GatherND", all_boxes, node("Gather", rows, constant([0, 2]), axis=1), called=called)
 
+    def labels_of(rows: str, called: str = "") -> str:
+        return node("Gather", rows, constant(0 if by_class else 1), axis=1, called=called)
+
     # A box that lay outside the picture has no area left.
     extents = node("MatMul", boxes_of(kept), constant([[-1, 0], [0, -1], [1, 0], [0, 1]], np.float32))
     shorter = node("Min", *(node("Gather", extents, constant(axis), axis=1) for axis in (0, 1)))
     kept = node("Compress", kept, node("Greater", shorter, constant(0, np.float32)), axis=0)
+    if head.one_label:
+        # Boxes lie between 0 and 1, so a shift of 2 keeps the groups apart.
+        shifts = node("Gather", constant(2 * head.nms_groups()[:, None], np.float32), labels_of(kept))
+        survivors = node("Unsqueeze", node("Add", boxes_of(kept), shifts), constant([0]))
+        their_scores = node("Unsqueeze", node("GatherND", all_scores, kept), constant([0, 1]))
+        overlap = constant([head.nms_overlap], np.float32, f"{name}_overlap_across_classes")
+        best = node("NonMaxSuppression", survivors, their_scores, constant([shape[1] * len(head.classes)]), overlap)
+        kept = node("Gather", kept, node("Gather", best, constant(2), axis=1))
     unsorted, order = node("GatherND", all_scores, kept), f"{name}/nms/order"
     graph.node.append(helper.make_node("TopK", [unsorted, node("Shape", unsorted)], [scores, order]))
     kept = node("Gather", kept, order)
     boxes_of(kept, boxes)
-    node("Gather", kept, constant(0 if by_class else 1), axis=1, called=labels)
+    labels_of(kept, labels)
     count = f"{name}_detections"
     for output, kind, dimensions in (
         (boxes, TensorProto.FLOAT, [count, 4]),

@@ -12,6 +12,7 @@ from ..inference.exported import ExportedNetwork, open_exported
 from ..inference.timing import latency_ms
 from ..messages import UserError, say
 from ..options import ProfileOptions
+from ..sizes import Resolution
 from ..threads import cores
 
 TIMINGS = "timings.json"
@@ -21,7 +22,7 @@ MAX_TIMINGS_BYTES = 5 << 20
 class Timing(msgspec.Struct):
     backbone: str
     width: float
-    resolution: int
+    resolution: Resolution
     tasks: list[str]
     mult_adds: int
     parameters: int
@@ -39,7 +40,7 @@ def timing_of(network: ExportedNetwork) -> Timing:
     tasks = [head.task for head in about.heads.values()]
     costs = about.mult_adds or 0, about.parameters or 0, latency_ms(network)
     timing = Timing(about.backbone, about.width, about.resolution, tasks, *costs)
-    say(f"{timing.backbone} at width {timing.width:g} and {timing.resolution} px: {timing.latency_ms:.2f} ms")
+    say(f"{timing.backbone} at width {timing.width:g} and {about.size} px: {timing.latency_ms:.2f} ms")
     return timing
 
 

@@ -18,7 +18,7 @@ from .graph import Converter
 
 # Rounding alone stays far below this.
 FLOAT_DRIFT = 0.01
-CALIBRATION_PICTURES, TRIAL_PICTURES = 48, 64
+CALIBRATION_PICTURES, TRIAL_PICTURES, TILED_PICTURES = 48, 64, 8
 
 
 class Comparison(NamedTuple):
@@ -71,15 +71,16 @@ def int8_file(
     calibration, trials = [], {}
     for name, sources in training.items():
         sample = [sources[index] for index in random.permutation(len(sources))[: CALIBRATION_PICTURES + TRIAL_PICTURES]]
+        sample = _telling_tiles(trained, name, sample) if name in trained.tilings else sample
         loaded = map(trained.load, sample[: CALIBRATION_PICTURES // len(training) + 1])
-        calibration += [item[0] for item in loaded if not isinstance(item, PictureError)]
+        calibration += [item.pixels for item in loaded if not isinstance(item, PictureError)]
         trials[name] = sample[-TRIAL_PICTURES:]
-    reference = Reference(TorchNetwork(trained.model, LOWEST_THRESHOLD), trials)
+    reference = Reference(TorchNetwork(trained.model, LOWEST_THRESHOLD, every_label=True), trials)
     converter = new_converter(equalised(trained.model, calibration))
     for float_layers in converter.ladder:
         content = converter.in_int8(calibration, float_layers)
         try:
-            compared = reference.compare(ExportedNetwork(content, format, LOWEST_THRESHOLD))
+            compared = reference.compare(ExportedNetwork(content, format, LOWEST_THRESHOLD, every_label=True))
         except RuntimeError:  # XNNPACK refuses some mixes of float and calibrated layers
             if float_layers is None:
                 raise
@@ -91,6 +92,14 @@ def int8_file(
         if worst <= tolerance:
             break
     return content, float_layers
+
+
+def _telling_tiles(trained: Network, name: str, sources: Sequence[Source]) -> list[Source]:
+    """The tiles of a few pictures, those with the surest objects first. Most show only background."""
+    loaded = map(trained.load, sources[:TILED_PICTURES])
+    tiles = [tile for item in loaded if not isinstance(item, PictureError) for tile in item.tiles[name]]
+    scores = np.array([boxes.scores.max(initial=0) for boxes in trained.tile_boxes(name, tiles)])
+    return [tiles[index] for index in np.argsort(-scores)[: CALIBRATION_PICTURES + TRIAL_PICTURES]]
 
 
 def rung_name(float_layers: int | None) -> str:

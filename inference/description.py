@@ -3,13 +3,18 @@
 from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
 
 from ..messages import UserError
+from ..sizes import Resolution, Size
 from .outputs import OUTPUTS, Detections, Output
+from .overlaps import Boxes, thinned
+from .tiles import Tiling
 
 Resize = Literal["stretch", "crop"]
 Crop = Literal["box", "face", "none"]
-EXPORT_FORMAT_VERSION = 2
+MOST_SIDE = 4096
+EXPORT_FORMAT_VERSION = 3
 # Format version 1 named only the task.
 VERSION_1_OUTPUTS = {"detect": "detections", "classify": "classes", "geolocate": "place", "embed": "embedding"}
 
@@ -42,6 +47,12 @@ class HeadDescription(msgspec.Struct, omit_defaults=True):
     """None in files of format version 1."""
     output: str = ""
     """The kind of answer."""
+    one_label: bool = False
+    """After NMS within each class, a detector does NMS across them."""
+    may_overlap: list[str] = []
+    """The classes that take no part in that."""
+    tiles: Tiling | None = None
+    """How a detector divides a picture. None where it sees it whole."""
 
     def __post_init__(self) -> None:
         self.output = self.output or VERSION_1_OUTPUTS.get(
@@ -58,9 +69,18 @@ class HeadDescription(msgspec.Struct, omit_defaults=True):
     def has_boxes(self) -> bool:
         return self.output == Detections.name
 
+    def nms_groups(self) -> np.ndarray:
+        """A number for each class. Classes with the same one are alternatives."""
+        apart = np.array([name in self.may_overlap for name in self.classes])
+        return apart * apart.cumsum()
+
+    def reported(self, found: Boxes) -> Boxes:
+        """The boxes with every label, as COCO scores them -> those that people are shown."""
+        return thinned(found, self.nms_groups()[found.labels], self.nms_overlap) if self.one_label else found
+
 
 class Description(msgspec.Struct):
-    resolution: Annotated[int, msgspec.Meta(ge=1, le=4096)]
+    resolution: Resolution  # msgspec corrupts its memory if this union has limits
     resize: Resize
     heads: dict[str, HeadDescription]
     backbone: str = ""
@@ -77,6 +97,16 @@ class Description(msgspec.Struct):
     checksum: tuple[int, int] | None = None
     """How many bytes of an exported file hold the network, and their CRC-32."""
     format_version: int = EXPORT_FORMAT_VERSION
+
+    def __post_init__(self) -> None:
+        if not 1 <= min(self.size) <= max(self.size) <= MOST_SIDE:
+            raise ValueError(f"an input of {self.size} px")
+        if any(head.tiles and 2 * head.tiles.overlap > min(self.size) for head in self.heads.values()):
+            raise ValueError("tiles that overlap by more than half")
+
+    @property
+    def size(self) -> Size:
+        return Size.of(self.resolution)
 
     def outputs(self) -> list[tuple[str, str]]:
         """The head and the part that each output of an exported file holds, in order."""

@@ -36,16 +36,17 @@ def is_ours(content: bytes) -> bool:
     return runtimes.onnx_metadata(content) is not None
 
 
-def open_exported(path: FilePath, threshold: float | None = None, heads: list[str] | None = None) -> "ExportedNetwork":
+def open_exported(
+    path: FilePath, threshold: float | None = None, heads: list[str] | None = None, *, every_label: bool = False
+) -> "ExportedNetwork":
     format, file = format_of(path), Path(path)
     if not format or not file.is_file():
         raise UserError(f"{path} is not a file. `export` writes one from a trained model.")
     if file.stat().st_size > MAX_FILE_BYTES:
         raise UserError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GB.")
     try:
-        network = ExportedNetwork(file.read_bytes(), format, threshold, heads)
-        side = network.description.resolution
-        network.answer(np.zeros((1, side, side, 3), np.uint8))
+        network = ExportedNetwork(file.read_bytes(), format, threshold, heads, every_label=every_label)
+        network.answer(np.zeros(network.description.size.batch(), np.uint8))
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
     except Exception as error:  # each runtime has errors of its own
@@ -55,9 +56,15 @@ def open_exported(path: FilePath, threshold: float | None = None, heads: list[st
 
 class ExportedNetwork(Network):
     def __init__(
-        self, content: bytes, format: ExportFormat, threshold: float | None = None, heads: list[str] | None = None
+        self,
+        content: bytes,
+        format: ExportFormat,
+        threshold: float | None = None,
+        heads: list[str] | None = None,
+        *,
+        every_label: bool = False,
     ) -> None:
-        self.format, self.size = format, len(content)
+        self.format, self.size, self.every_label = format, len(content), every_label
         self._whole = _description(content, format)
         names = chosen_heads(list(self._whole.heads), heads)
         self.description = msgspec.structs.replace(self._whole, heads={name: self._whole.heads[name] for name in names})
@@ -79,6 +86,8 @@ class ExportedNetwork(Network):
             constants[f"{name}_threshold"] = np.array([threshold], np.float32)
             if threshold < LOWEST_THRESHOLD:  # NMS of every faint box would take a hundred times as long
                 constants[f"{name}_most_a_class"] = np.array([MOST_FAINT_A_CLASS])
+            if self.every_label and self._whole.heads[name].one_label:
+                constants[f"{name}_overlap_across_classes"] = np.ones(1, np.float32)
         session = runtimes.onnx_session(self._content, threads, constants)
         return lambda pixels: session.run(self._tensors, {runtimes.INPUT: pixels})
 
@@ -113,7 +122,8 @@ class ExportedNetwork(Network):
             return tuple(part[0] for part in parts)
         if self._whole.nms:
             return Boxes(*parts)
-        return suppress(parts[0][0], parts[1][0], self._thresholds[name], self._whole.heads[name].nms_overlap)
+        found = suppress(parts[0][0], parts[1][0], self._thresholds[name], self._whole.heads[name].nms_overlap)
+        return self.reported(name, found)
 
 
 class _Version(msgspec.Struct):

@@ -41,9 +41,14 @@ def suppress(boxes: np.ndarray, scores: np.ndarray, least_score: float, overlap:
     places, labels = np.divmod(np.flatnonzero(scores > least_score), scores.shape[1])
     found = Boxes(boxes[places] if boxes.ndim == 2 else boxes[places, labels], scores[places, labels], labels)
     found = found.where(np.argsort(-found.scores, kind="stable")[: candidate_count(found.scores)])
+    return thinned(found, found.labels, overlap)
+
+
+def thinned(found: Boxes, groups: np.ndarray, overlap: float) -> Boxes:
+    """Less the empty boxes, and those that a better one of their group overlaps."""
     kept = (found.corners[:, 2:] - found.corners[:, :2]).min(1) > 0
-    for label in np.unique(found.labels):
-        own = np.flatnonzero(found.labels == label)
+    for group in np.unique(groups):
+        own = np.flatnonzero(groups == group)
         for start in range(0, len(own), ROWS_AT_ONCE):
             rows, rest = own[start : start + ROWS_AT_ONCE], own[start:]
             covers = np.triu(overlaps(found.corners[rows, None], found.corners[rest]) > overlap, 1)

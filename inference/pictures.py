@@ -14,6 +14,7 @@ import pi_heif
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from ..messages import UserError
+from ..sizes import Size
 
 pi_heif.register_heif_opener()
 
@@ -28,6 +29,11 @@ class Region:
 
     def __str__(self) -> str:
         return str(self.picture)
+
+    def whole_side(self, at_least: int | Size) -> int:
+        """How long the picture's sides must be for the region's to be that long."""
+        left, top, right, bottom = self.box
+        return math.ceil(round(max(Size.of(at_least)) / max(min(right - left, bottom - top), 0.01), 6))
 
 
 Source = str | Path | Image.Image | np.ndarray | Region
@@ -86,19 +92,15 @@ def size_of(source: Source) -> tuple[int, int]:
 
 
 def read_picture(
-    source: Source, at_least: int | None = None, bit_depth: int | None = None
+    source: Source, at_least: int | Size | None = None, bit_depth: int | None = None
 ) -> tuple[Image.Image, tuple[int, int]]:
     """Upright RGB pixels and the upright original's size.
 
-    With `at_least`, a large JPEG is decoded at a reduced scale that keeps both sides that long. `bit_depth` says how
+    With `at_least`, a large JPEG is decoded at a reduced scale that keeps its sides that long. `bit_depth` says how
     many bits of a 16-bit picture are in use. Without it, that is as many as its brightest pixel needs.
     """
     if isinstance(source, Region):
-        left, top, right, bottom = source.box
-        share = max(min(right - left, bottom - top), 0.01)
-        whole, size = read_picture(source.picture, at_least and math.ceil(at_least / share), bit_depth)
-        left, top, right, bottom = _pixel_box(source, size)
-        return whole.crop(_pixel_box(source, whole.size)), (right - left, bottom - top)
+        return cut_out(source, *read_picture(source.picture, at_least and source.whole_side(at_least), bit_depth))
     if isinstance(source, np.ndarray):
         if source.dtype != np.uint8 or source.ndim != 3 or source.shape[2] != 3 or not source.size:
             raise PictureError(f"An array must be RGB, uint8, height x width x 3, not {source.dtype} {source.shape}.")
@@ -111,7 +113,8 @@ def read_picture(
     with opened(source) as image:
         header = _header(image)
         if at_least:
-            image.draft("RGB", (at_least, at_least))
+            width, height = Size.of(at_least)
+            image.draft("RGB", (height, width) if header.orientation >= 5 else (width, height))
         deep = _deep_pixels(image, source)
         image.load()
         rgb = _rgb(image if deep is None else _in_8_bits(deep, bit_depth), bit_depth)
@@ -119,18 +122,23 @@ def read_picture(
         return rgb if image.format == "TIFF" else _upright(rgb, header), header.size
 
 
+def cut_out(region: Region, whole: Image.Image, first_size: tuple[int, int]) -> tuple[Image.Image, tuple[int, int]]:
+    """What `read_picture` gives for a picture -> what it gives for a region of it."""
+    left, top, right, bottom = _pixel_box(region, first_size)
+    return whole.crop(_pixel_box(region, whole.size)), (right - left, bottom - top)
+
+
 def network_input(
-    source: Source, resolution: int, resize: str = "stretch", bit_depth: int | None = None
+    source: Source, size: Size, resize: str = "stretch", bit_depth: int | None = None
 ) -> tuple[np.ndarray, tuple[int, int]]:
-    """Pixels (resolution, resolution, 3) of the whole picture stretched, or of its middle, and its first size."""
+    """Pixels (height, width, 3) of the whole picture stretched, or of its middle, and its first size."""
     if resize == "stretch":
-        image, size = read_picture(source, resolution, bit_depth)
-        return np.asarray(image.resize((resolution, resolution), Image.Resampling.BILINEAR)), size
-    image, size = read_picture(source, math.ceil(resolution / CROP_SHARE), bit_depth)
-    side = CROP_SHARE * min(image.size)
-    left, top = (image.width - side) / 2, (image.height - side) / 2
-    middle = image.resize((resolution, resolution), Image.Resampling.BICUBIC, (left, top, left + side, top + side))
-    return np.asarray(middle), size
+        image, first_size = read_picture(source, size, bit_depth)
+        return np.asarray(image.resize(size, Image.Resampling.BILINEAR)), first_size
+    image, first_size = read_picture(source, math.ceil(max(size) / CROP_SHARE), bit_depth)
+    width, height = CROP_SHARE * min(image.width / size.width, image.height / size.height) * np.array(size)
+    left, top = (image.width - width) / 2, (image.height - height) / 2
+    return np.asarray(image.resize(size, Image.Resampling.BICUBIC, (left, top, left + width, top + height))), first_size
 
 
 def used_bits(path: str) -> int | None:

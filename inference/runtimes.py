@@ -11,7 +11,7 @@ import numpy as np
 from ..messages import needs
 from ..threads import cores
 
-# Pixels (1, side, side, 3) -> the outputs, in order.
+# Pixels (1, height, width, 3) -> the outputs, in order.
 Run = Callable[[np.ndarray], list[np.ndarray]]
 METADATA_KEY, DESCRIPTION_FILE = "mobilenets", "mobilenets.json"
 INPUT = "pixels"

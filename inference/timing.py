@@ -23,6 +23,5 @@ def median_ms(work: Callable[[], object], least_runs: int = 3) -> float:
 
 def latency_ms(network: Network) -> float:
     """From resized pixels to the final answers."""
-    side = network.description.resolution
-    pixels = np.random.default_rng(0).integers(256, size=(1, side, side, 3), dtype=np.uint8)
+    pixels = np.random.default_rng(0).integers(256, size=network.description.size.batch(), dtype=np.uint8)
     return median_ms(lambda: network.answer(pixels))

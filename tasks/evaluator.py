@@ -32,7 +32,7 @@ class HeadEvaluator(Evaluator):
     quick_pictures: int = 256
 
     def score(self, model: Model, split: str, most: int | None = None) -> Any:
-        network = TorchNetwork(model, FAINTEST_SCORE, [self.job.name], quick=bool(most))
+        network = TorchNetwork(model, FAINTEST_SCORE, [self.job.name], quick=bool(most), every_label=True)
         return self.job.task.score(network, self.job.name, self.job.dataset, split, most)
 
     def curve_points(self, found: Findings) -> Row:

@@ -10,6 +10,7 @@ from ..engine.model import Head, Model
 from ..engine.model_file import load_model
 from ..messages import UserError
 from ..options import IMAGENET, DistillOptions, FilePath, ProfileOptions
+from ..sizes import Size
 from .registry import TASKS, task_named
 from .task import Task
 
@@ -49,12 +50,10 @@ class HeadSpec(NamedTuple):
         return cls(task, own, options.classes or (1000 if published else None))
 
 
-def untrained_model(
-    specs: Sequence[HeadSpec], backbone: str | None, width: float | None, resolution: int | None
-) -> Model:
+def untrained_model(specs: Sequence[HeadSpec], backbone: str | None, width: float | None, size: Size | None) -> Model:
     own_backbone, own_resolution = specs[0].task.trainer.size(specs[0].options)
-    model = Model(build_backbone(BackboneSpec(backbone or own_backbone, width or 1)), resolution or own_resolution)
+    model = Model(build_backbone(BackboneSpec(backbone or own_backbone, width or 1)), size or Size.of(own_resolution))
     for number, (task, options, outputs) in enumerate(specs):
-        head = task.trainer.untrained(options, model.backbone, model.resolution, outputs)
+        head = task.trainer.untrained(options, model.backbone, model.size, outputs)
         model.set_head(f"{task.name}{number or ''}", head)
     return model.eval()

@@ -71,7 +71,7 @@ class Task:
         return getattr(home, "TRAINER", None) or import_module(".trainer", home.__name__).TRAINER
 
     def score(self, network: Network, head: str, dataset: DataSet[Any], split: str, most: int | None = None) -> Any:
-        """The Findings on up to `most` pictures. A detector must have been opened with FAINTEST_SCORE."""
+        """The Findings on up to `most` pictures. Open a detector with FAINTEST_SCORE and every label."""
         dataset = dataset.with_split(split, [split], most)
         answers = answered(network, head, dataset.sources(split))
         return self.judge(network.description.heads[head], dataset, split, answers)

@@ -11,11 +11,13 @@ from ..datasets.cache import CACHE_BYTES, PictureCache
 from ..datasets.dataset import DataSet
 from ..datasets.names import mirrored_pair
 from ..engine.model import Head, Model
+from ..engine.model_file import FORMAT_VERSION
 from ..engine.plan import Plan
 from ..engine.recipe import Recipe
 from ..engine.starting import Start, adapt_recipe
 from ..inference.description import TrainedOn
 from ..messages import UserError, say, some_of
+from ..sizes import Size
 from .report_parts import Sections
 from .task import Task
 
@@ -40,6 +42,8 @@ class Job:
     """How many train together in a multitask run."""
     teacher_features: bool = False
     """The head also learns a teacher's features."""
+    format_version: int = FORMAT_VERSION
+    """That under which the run began. A resumed run must make the choices that it made then."""
 
     @property
     def earlier(self) -> TrainedOn | None:
@@ -50,11 +54,13 @@ class Job:
         path = self.folder / name
         return path.with_name(f"{self.name}.{path.name}") if self.heads else path
 
-    def checked(self, more: int = 0, side: int = 0) -> tuple["Job", PictureCache]:
+    def cache(self, count: int, side: float) -> PictureCache:
+        return PictureCache(count, round(side), CACHE_BYTES // (self.heads or 1), self.start.model.bit_depth)
+
+    def checked(self, more: int = 0, side: float = 0) -> tuple["Job", PictureCache]:
         """With a cache that has room for `more`. A small set is decoded now, and what cannot be is left out."""
         dataset, model = self.dataset, self.start.model
-        count, side = len(dataset.splits.get("train", ())) + more, round(CACHE_HEADROOM * max(side, model.resolution))
-        cache = PictureCache(count, side, CACHE_BYTES // (self.heads or 1), model.bit_depth)
+        cache = self.cache(len(dataset.splits.get("train", ())) + more, CACHE_HEADROOM * max(side, model.size.side))
         if "train" in dataset.splits and len(dataset) <= CHECKED_FIRST:
             held_out = [source for split in dataset.splits if split != "train" for source in dataset.sources(split)]
             dataset = dataset.without(cache.check(dataset.sources("train"), held_out))
@@ -97,7 +103,7 @@ class Trainer(ABC):
         """The options, with what follows from a demo or from the starting model."""
 
     @abstractmethod
-    def untrained(self, options: Any, backbone: Backbone, resolution: int, outputs: int | None) -> Head:
+    def untrained(self, options: Any, backbone: Backbone, size: Size, outputs: int | None) -> Head:
         """A head whose cost can be measured, by default with the paper's number of outputs."""
 
     @abstractmethod

@@ -149,7 +149,7 @@ class _Detector(Network):
 
     def input_of(self, source: Source) -> Loaded:
         picture, size = read_picture(source, at_least=DETECTOR_SIDE)
-        return np.asarray(picture), size
+        return Loaded(np.asarray(picture), size)
 
     @torch.no_grad()
     def answer(self, pixels: np.ndarray) -> list[Answers]:

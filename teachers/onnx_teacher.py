@@ -47,7 +47,7 @@ def onnx_teacher(path: Path, options: TeacherOptions) -> Teacher:
 
     facts = Facts(size=shape[2], norm="0..255" if dtype is np.uint8 else None)
     network = OutsideNetwork(forward, facts, options)
-    side = network.description.resolution
+    side = network.description.size.width
     input_shape = [1, 3, side, side] if channels_first else [1, side, side, 3]
     return Teacher(network, "ONNX Runtime", *_cost(path, name, input_shape))
 

@@ -83,7 +83,7 @@ def _own_teacher(options: TeacherOptions, open_model: Callable[[str], Model]) ->
             raise UserError(f"{source} describes itself. Leave out {flag(name)}.")
     heads = [options.teacher_head] if options.teacher_head else None
     if format_of(source):
-        exported = open_exported(source, FAINTEST_SCORE, heads)
+        exported = open_exported(source, FAINTEST_SCORE, heads, every_label=True)
         about = exported.description
         teacher = Teacher(exported, RUNTIME_NAMES[exported.format], about.mult_adds, about.parameters)
     else:

@@ -80,8 +80,8 @@ class OutsideNetwork(Network):
     def input_of(self, source: Source) -> Loaded:
         if not self._processor:
             return super().input_of(source)
-        picture, size = read_picture(source, at_least=2 * self.description.resolution)
-        return self._processor([np.array(picture)])[0].numpy(), size
+        picture, size = read_picture(source, at_least=2 * self.description.size.width)
+        return Loaded(self._processor([np.array(picture)])[0].numpy(), size)
 
     @torch.no_grad()
     def raw(self, pixels: np.ndarray) -> Tensor:
@@ -119,7 +119,7 @@ def module_teacher(module: nn.Module, options: TeacherOptions, facts: Facts = Fa
         return torch.cat([call(picture) for picture in pixels.contiguous().split(1)])
 
     network = OutsideNetwork(one_by_one if is_program else call, facts, options)
-    side = network.description.resolution
+    side = network.description.size.width
     black = np.zeros((1, side, side, 3), np.uint8)
     mult_adds = count_mult_adds(lambda: network.raw(black))
     if not is_program and not isinstance(module, torch.jit.ScriptModule):

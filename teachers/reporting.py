@@ -21,11 +21,11 @@ def reporting(teacher: Teacher, threshold: float | None, pool: Sequence[Source] 
     network, head = teacher.network, teacher.head
     if isinstance(network, PromptedPictures) and len(pool) >= LEAST_PICTURES:
         return network.adapted(features_of(network.encoder, pool)[1])
-    if not head.has_boxes or threshold == FAINTEST_SCORE:
+    if not head.has_boxes:
         return network
     least = head.threshold if threshold is None else max(threshold, FAINTEST_SCORE)
     if not isinstance(network, PromptedBoxes):
-        return Filtered(network, head, lambda boxes: boxes.where(boxes.scores >= least))
+        return Filtered(network, head, lambda boxes: head.reported(boxes.where(boxes.scores >= least)))
     thresholds = np.full(len(head.classes), least)
     if pool and threshold is None:
         thresholds = class_thresholds((boxes for _, boxes in answered(network, teacher.name, pool)), head)

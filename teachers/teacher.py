@@ -17,7 +17,7 @@ OUTSIDE_HEAD = "teacher"
 @dataclass(frozen=True)
 class Teacher:
     network: Network
-    """With one head. A detector gives its faint boxes too."""
+    """With one head. A detector gives its faint boxes too, with every label."""
     runtime: str
     mult_adds: int | None
     """None where `cost` must count them."""
@@ -28,7 +28,9 @@ class Teacher:
     @classmethod
     def of(cls, model: Model, threshold: float | None = FAINTEST_SCORE) -> "Teacher":
         cost = model.cost()
-        return cls(TorchNetwork(model, threshold), "PyTorch", cost.mult_adds.total(), cost.parameters.total())
+        return cls(
+            TorchNetwork(model, threshold, every_label=True), "PyTorch", cost.mult_adds.total(), cost.parameters.total()
+        )
 
     @property
     def name(self) -> str:
@@ -39,8 +41,7 @@ class Teacher:
         return self.network.description.heads[self.name]
 
     def cost(self) -> dict[str, int | None]:
-        side = self.network.description.resolution
-        black = np.zeros((1, side, side, 3), np.uint8)
+        black = np.zeros(self.network.description.size.batch(), np.uint8)
         mult_adds = self.mult_adds or count_mult_adds(lambda: self.network.answer(black))
         return {"mult_adds": mult_adds, "parameters": self.parameters}
 

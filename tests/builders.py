@@ -191,11 +191,12 @@ def clip(path, still=30, moving=40, colour=(230, 40, 40)):
     return path
 
 
-def untrained(task, *size):
+def untrained(task, backbone, width, resolution):
     from mobilenets.options import ProfileOptions
+    from mobilenets.sizes import Size
     from mobilenets.tasks.models import HeadSpec, untrained_model
 
-    return untrained_model([HeadSpec.of(ProfileOptions(task=task))], *size)
+    return untrained_model([HeadSpec.of(ProfileOptions(task=task))], backbone, width, Size.of(resolution))
 
 
 def leaves(value):
@@ -203,3 +204,15 @@ def leaves(value):
     if isinstance(value, dict):
         return [leaf for key in sorted(value) for leaf in (key, *leaves(value[key]))]
     return [leaf for part in value for leaf in leaves(part)] if isinstance(value, list | tuple) else [value]
+
+
+def box_examples(pictures):
+    """From each picture's size and corners, all of one class. There are no files."""
+    from mobilenets.datasets.boxes import BoxLabels
+    from mobilenets.datasets.dataset import examples_of, objects
+
+    def labels(size, corners):
+        zeros = np.zeros(len(corners), int)
+        return BoxLabels(0, size, np.array(corners, float), zeros, zeros > 0, zeros > 0, zeros, ())
+
+    return examples_of([f"{n}.jpg" for n in range(len(pictures))], objects(labels(*own) for own in pictures))

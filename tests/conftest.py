@@ -1,3 +1,4 @@
+import gc
 import runpy
 import shutil
 import subprocess
@@ -15,6 +16,8 @@ runpy.run_path(str(ROOT / "run.py"))["load_package"]()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+# With the converters imported, a full collection visits millions of objects, and tracing sets off many.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(autouse=True)

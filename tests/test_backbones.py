@@ -13,6 +13,7 @@ from mobilenets.backbone.layers import SamePaddedConv
 from mobilenets.engine.freezing import frozen_parts
 from mobilenets.engine.model import Model
 from mobilenets.engine.recipe import Recipe
+from mobilenets.sizes import Size
 from mobilenets.tasks.detection.frameworks import FRAMEWORKS
 
 BACKBONES = ["v1", "v1-shallow", "v1-full", "v2", "v3-small", "v3-large", "v4-small"]
@@ -33,7 +34,7 @@ def test_every_backbone_keeps_the_contract_and_carries_every_head(name):
     top, features = build_top(backbone)
     assert top(maps[32]).shape == (2, features)
 
-    model = Model(backbone, 75)
+    model = Model(backbone, Size(75, 75))
     for framework in ("anchorfree", "ssd300", "frcnn300"):
         model.set_head(framework, FRAMEWORKS[framework].head(backbone, {"a": 1, "b": 2}))
     model.heads["frcnn300"].proposals = 3
@@ -49,7 +50,7 @@ def test_every_backbone_keeps_the_contract_and_carries_every_head(name):
 @pytest.mark.parametrize("name", ["v1-shallow", "v3-small"])
 def test_what_is_learnt_with_folded_norms_survives_unfolding(name):
     torch.manual_seed(0)
-    model = Model(build_backbone(BackboneSpec(name, 0.5)), 64)
+    model = Model(build_backbone(BackboneSpec(name, 0.5)), Size(64, 64))
     model.set_head("detect", FRAMEWORKS["ssd300"].head(model.backbone, {"a": 1}))
     pixels = torch.randint(256, (2, 64, 64, 3))
     model(pixels)

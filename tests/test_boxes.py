@@ -11,6 +11,7 @@ from mobilenets.datasets.box_batches import Augmentation, paste
 from mobilenets.datasets.boxes import BoxLabels
 from mobilenets.datasets.repairs import UPRIGHT_FROM_STORED, transformed
 from mobilenets.inference import overlaps
+from mobilenets.sizes import Size
 from mobilenets.tasks.detection.boxes import anchor_grid, decode, encode, iou, suppress
 from mobilenets.tasks.detection.cropping import crop
 
@@ -38,9 +39,9 @@ def test_offsets_have_the_papers_scales():
 
 @given(st.integers(1, 9), st.integers(1, 9))
 def test_anchors_sit_on_their_cells_row_by_row(rows, columns):
-    anchors = anchor_grid(torch.zeros(1, 1, rows, columns), 90, torch.tensor([[90 / columns, 90 / rows]]))
+    anchors = anchor_grid(torch.zeros(1, 1, rows, columns), Size(90, 50), torch.tensor([[90 / columns, 50 / rows]]))
     cells = [[x / columns, y / rows, (x + 1) / columns, (y + 1) / rows] for y in range(rows) for x in range(columns)]
-    torch.testing.assert_close(anchors, 90 * torch.tensor(cells), atol=1e-4, rtol=0)
+    torch.testing.assert_close(anchors, torch.tensor([90, 50] * 2) * torch.tensor(cells), atol=1e-4, rtol=0)
 
 
 @given(boxes, st.integers(0, 99))
@@ -72,8 +73,13 @@ def test_turning_boxes_upright_and_back(original, turn):
     np.testing.assert_allclose(transformed(turned, np.linalg.inv(matrix)), original, atol=1e-9)
 
 
-@given(st.integers(0, 10_000), st.booleans(), st.sampled_from([(96, 96), (40, 70)]), st.sampled_from([1, 1.6]))
-def test_an_augmented_box_still_fits_its_object(seed, ssd_crop, tile_shape, magnification):
+@given(
+    st.integers(0, 10_000),
+    st.booleans(),
+    st.sampled_from([(96, 96), (40, 70)]),
+    st.sampled_from([Size(96, 96), Size(160, 100)]),
+)
+def test_an_augmented_box_still_fits_its_object(seed, ssd_crop, tile_shape, whole):
     random = np.random.default_rng(seed)
     (left, top), (width, height) = random.integers(0, 60, 2), random.integers(25, 60, 2)
     pixels = np.zeros((120, 160, 3), np.uint8)
@@ -81,7 +87,7 @@ def test_an_augmented_box_still_fits_its_object(seed, ssd_crop, tile_shape, magn
     corners, no = 2.0 * np.array([[left, top, left + width, top + height]]), np.zeros(1, bool)
     entry = BoxLabels(0, (320, 240), corners, np.zeros(1, int), no, no, np.ones(1), ())
     tile = np.zeros((*tile_shape, 3), np.uint8)
-    rows = paste(tile, pixels, entry, Augmentation(96, magnification, zoom=0.5, ssd_crop=ssd_crop), random)
+    rows = paste(tile, pixels, entry, Augmentation(Size(96, 96), whole, zoom=0.5, ssd_crop=ssd_crop), random)
     y, x = (tile[..., 0] > 127).nonzero()
     if len(rows) and len(x):
         np.testing.assert_allclose(rows[0, :4], [x.min(), y.min(), x.max() + 1, y.max() + 1], atol=1.01)

@@ -6,6 +6,7 @@ import torch
 from mobilenets.backbone.build import build_backbone
 from mobilenets.backbone.contract import BackboneSpec
 from mobilenets.datasets.box_batches import IGNORED, PADDING, Targets
+from mobilenets.sizes import Size
 from mobilenets.tasks.detection.anchorfree_loss import assign
 from mobilenets.tasks.detection.boxes import centres, sides
 from mobilenets.tasks.detection.frameworks import FRAMEWORKS
@@ -28,7 +29,7 @@ def targets(boxes, labels):
 
 def test_ssd_has_the_papers_anchors():
     head, maps = head_and_maps("ssd300", 300)
-    anchors = head(maps, 300).anchors
+    anchors = head(maps, Size.of(300)).anchors
     assert len(anchors) == 1917
     root = 2**0.5
     torch.testing.assert_close(
@@ -56,7 +57,7 @@ def test_a_quarter_of_the_sampled_proposals_is_positive_at_most():
 def test_every_one_of_many_tiny_objects_gets_cells_of_its_own():
     head, maps = head_and_maps("anchorfree", 320)
     tiny = [[x, y, x + 3, y + 3] for x in range(7, 310, 24) for y in range(7, 310, 24)]
-    assignment = assign(head(maps, 320), targets(tiny, [0] * len(tiny)))
+    assignment = assign(head(maps, Size.of(320)), targets(tiny, [0] * len(tiny)))
     assert len(assignment.boxes.unique(dim=0)) == len(tiny) == 169
     assert len(assignment.cells.unique()) == len(assignment.cells) and (assignment.quality > 0).all()
 
@@ -66,7 +67,7 @@ def test_a_picture_without_objects_trains_as_background_and_a_crowd_does_not(fra
     head, maps = head_and_maps(framework, 64)
 
     def loss(label):
-        return sum(FRAMEWORKS[framework].loss(head, maps, 64, targets([[0, 0, 64, 64]], [label])).values())
+        return sum(FRAMEWORKS[framework].loss(head, maps, Size.of(64), targets([[0, 0, 64, 64]], [label])).values())
 
     assert loss(IGNORED) == 0 < loss(PADDING)
     loss(PADDING).backward()
@@ -81,7 +82,7 @@ def test_a_head_takes_over_the_classes_it_shares_by_name(framework):
     new, _ = head_and_maps(framework, 64, classes=("x", "c", "a", "y"))
     old.proposals = new.proposals = 5
     assert new.take_over(old) == ["c", "a"]
-    (old_boxes, old_scores), (new_boxes, new_scores) = (head.eval().infer(maps, 64) for head in (old, new))
+    (old_boxes, old_scores), (new_boxes, new_scores) = (head.eval().infer(maps, Size.of(64)) for head in (old, new))
     # As a ratio, which a softmax over other classes leaves alone.
     ratios = [scores[..., a] / scores[..., c] for scores, a, c in ((old_scores, 0, 2), (new_scores, 2, 1))]
     torch.testing.assert_close(*ratios, equal_nan=True)

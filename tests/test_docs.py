@@ -20,6 +20,7 @@ import mobilenets
 from mobilenets.datasets.demo import singles as demo
 from mobilenets.export import budget
 from mobilenets.export.candidates import Candidate
+from mobilenets.sizes import Size
 from mobilenets.tasks.registry import training_commands
 
 PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs/benchmarks.md"})]
@@ -82,7 +83,7 @@ def small_world(project, tmp_path, monkeypatch, own_cache):
     shutil.copytree(project, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("hub"))
     monkeypatch.setattr("mobilenets.backbone.checkpoints._download", download)
     monkeypatch.setattr(budget, "USABLE_SHARE", 1000)
-    monkeypatch.setattr("mobilenets.api.sweeping.candidates", lambda *_: [Candidate("v1", 0.25, 32)])
+    monkeypatch.setattr("mobilenets.api.sweeping.candidates", lambda *_: [Candidate("v1", 0.25, Size(32, 32))])
 
 
 def shortened(arguments):

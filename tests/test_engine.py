@@ -15,6 +15,7 @@ from mobilenets.engine.feeding import batch_indices, feed
 from mobilenets.engine.model import Model
 from mobilenets.engine.optimizers import build_optimizer, orthogonalise
 from mobilenets.engine.recipe import Position
+from mobilenets.sizes import Size
 from mobilenets.tasks.detection.frameworks import FRAMEWORKS, PAPER_RECIPE
 from mobilenets.tasks.detection.ssd import SsdHead
 
@@ -23,7 +24,7 @@ RECIPE = FRAMEWORKS["ssd300"].recipe
 
 @pytest.mark.parametrize("recipe", [RECIPE, PAPER_RECIPE])
 def test_depthwise_filters_biases_and_norms_get_no_weight_decay(recipe):
-    model = Model(build_backbone(BackboneSpec("v1", 0.25)), 64)
+    model = Model(build_backbone(BackboneSpec("v1", 0.25)), Size(64, 64))
     model.set_head("detect", SsdHead(model.backbone, {"a": 1}))
     groups = build_optimizer(model, recipe).param_groups
     decayed = {parameter for group in groups if group["weight_decay"] for parameter in group["params"]}

@@ -194,7 +194,7 @@ def test_a_detector_that_finds_nothing_is_not_verified_by_that(trained, shapes, 
         mobilenets.export("mute.pt", int8=True, data=shapes)
     monkeypatch.setattr(
         "mobilenets.tasks.detection.head.DetectionHead.exported",
-        lambda _, own, side: (own[0][:, :, 0] / side / 2, own[1]),
+        lambda _, own, size: (own[0][:, :, 0] / size.width / 2, own[1]),
     )
     with pytest.raises(UserError, match="nothing was written"):
         mobilenets.export("mute.pt", out="wrong.onnx")

@@ -14,6 +14,7 @@ from mobilenets.inference import fonts
 from mobilenets.inference.drawing import Canvas
 from mobilenets.inference.pictures import PictureError, network_input, read_header, read_picture
 from mobilenets.messages import UserError
+from mobilenets.sizes import Size
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tiff"])
@@ -38,7 +39,7 @@ def test_exif_rotation_is_undone(orientation, suffix):
 )
 def test_every_colour_mode_becomes_rgb(image, name, expected):
     image.save(name)
-    assert np.abs(network_input(name, 32)[0].astype(int) - expected).max() <= 2
+    assert np.abs(network_input(name, Size(32, 32))[0].astype(int) - expected).max() <= 2
 
 
 def test_twelve_bits_of_colour_are_not_black():

@@ -12,12 +12,10 @@ import mobilenets
 
 VERSION_1 = ROOT / "tests/stored/version-1"
 VERSION_2 = ROOT / "tests/stored/version-2"
+VERSION_3 = ROOT / "tests/stored/version-3"
 
 
-@pytest.mark.parametrize("framework", ["anchorfree", "ssd300", "frcnn300"])
-def test_a_version_1_model_gives_the_detections_it_gave(framework):
-    expected = json.loads((VERSION_1 / "detections.json").read_text())[framework]
-    found = mobilenets.load(VERSION_1 / f"{framework}.pt", threshold=0)(VERSION_1 / "photo.png").detections[:10]
+def assert_among(expected, found):
     assert len(expected) == 3
     for row in expected:  # in any order, since close scores may swap on another processor
         assert any(
@@ -26,6 +24,13 @@ def test_a_version_1_model_gives_the_detections_it_gave(framework):
             and np.allclose(one.box, row["box"], atol=0.1)
             for one in found
         )
+
+
+@pytest.mark.parametrize("framework", ["anchorfree", "ssd300", "frcnn300"])
+def test_a_version_1_model_gives_the_detections_it_gave(framework):
+    expected = json.loads((VERSION_1 / "detections.json").read_text())[framework]
+    found = mobilenets.load(VERSION_1 / f"{framework}.pt", threshold=0)(VERSION_1 / "photo.png").detections[:10]
+    assert_among(expected, found)
 
 
 def test_a_version_1_run_resumes(capsys):
@@ -68,3 +73,17 @@ def test_a_version_2_run_resumes(cli, command, run):
     shutil.copytree(VERSION_2.parent, "stored")
     status, _, notes = cli(command, "--out", f"stored/version-2/{run}", "--resume")
     assert status == 0 and "Resuming at step 2" in notes and "split it differently" not in notes
+
+
+@pytest.mark.parametrize("file", ["model.pt", "model.onnx"])
+def test_a_version_3_model_keeps_its_shape_its_tiles_and_its_answers(file):
+    model = mobilenets.load(VERSION_3 / file, threshold=0)
+    head, found = model.description.heads["detect"], model(VERSION_1 / "photo.png").detections[:10]
+    assert model.description.size == (48, 32) and head.tiles and head.one_label
+    assert_among(json.loads((VERSION_3 / "detections.json").read_text()), found)
+
+
+def test_a_version_3_run_resumes(cli):
+    shutil.copytree(VERSION_3.parent, "stored")
+    status, _, notes = cli("detect", "--out", "stored/version-3/run", "--resume")
+    assert status == 0 and "Resuming at step 2" in notes and "tiles of 48x32" in notes

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from ...datasets.formats.attribute_table import UNKNOWN
 from ...engine.model import Maps
+from ...sizes import Size
 from ..linear.head import LinearHead
 from ..linear.trainer import DETAILED, LinearTrainer
 from .report import attribute_sections
@@ -13,7 +14,7 @@ from .report import attribute_sections
 class AttributesHead(LinearHead):
     kind = task = output = "attributes"
 
-    def infer(self, maps: Maps, side: int) -> tuple[Tensor]:
+    def infer(self, maps: Maps, size: Size) -> tuple[Tensor]:
         return (self(maps).sigmoid(),)
 
 

@@ -8,6 +8,7 @@ from ...datasets.names import imagenet_names
 from ...engine.model import Model
 from ...inference.description import TrainedOn
 from ...messages import UserError
+from ...sizes import Size
 from ..linear.head import PUBLISHED
 from .head import ClassifierHead
 
@@ -26,6 +27,6 @@ def imagenet_model(backbone_name: str | None, weights: str) -> Model:
     head.top.load_state_dict(published.top)
     head.take_rows(published.weight, published.bias, torch.arange(len(names)))
     head.trained_on = TrainedOn(pictures="")
-    model = Model(backbone, RESOLUTION, "crop")
+    model = Model(backbone, Size.of(RESOLUTION), "crop")
     model.set_head("classify", head)
     return model.eval()

@@ -1,6 +1,6 @@
 """An anchor-free detector: a depthwise feature pyramid from stride 8, and one box for each cell."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from ...backbone.contract import Backbone
 from ...backbone.layers import conv_unit
 from ...engine.model import Maps
+from ...sizes import Size
 from .boxes import anchor_grid, decode
 from .head import DetectionHead, by_anchor, predictor, rows_by_class
 
@@ -37,15 +38,15 @@ class AnchorFreeHead(DetectionHead):
     kind = "anchorfree"
     nms_overlap = 0.65
 
-    def __init__(self, backbone: Backbone, class_ids: dict[str, int], threshold: float = 0.5) -> None:
-        super().__init__(class_ids, threshold)
+    def __init__(self, backbone: Backbone, class_ids: dict[str, int], **rules: Any) -> None:
+        super().__init__(class_ids, **rules)
         self.laterals = nn.ModuleList(conv_unit(backbone.channels[s], CHANNELS, activate=False) for s in STRIDES)
         self.mixers = nn.ModuleList(separable() for _ in STRIDES)
         self.towers = nn.ModuleList(nn.Sequential(separable(), separable()) for _ in STRIDES)
         self.scorers = nn.ModuleList(predictor(CHANNELS, len(class_ids), scores=True) for _ in STRIDES)
         self.locators = nn.ModuleList(predictor(CHANNELS, 4) for _ in STRIDES)
 
-    def forward(self, maps: Maps, side: int) -> AnchorFreeOutputs:
+    def forward(self, maps: Maps, size: Size) -> AnchorFreeOutputs:
         levels: list[Tensor] = []
         for stride, lateral, mixer in reversed(list(zip(STRIDES, self.laterals, self.mixers, strict=True))):
             level = lateral(maps[stride])
@@ -54,12 +55,12 @@ class AnchorFreeHead(DetectionHead):
         logits = [scorer(level) for scorer, level in zip(self.scorers, levels, strict=True)]
         offsets = [locator(level) for locator, level in zip(self.locators, levels, strict=True)]
         sizes = (torch.full((1, 2), float(STARTING_SIZE * stride)) for stride in STRIDES)
-        starts = torch.cat([anchor_grid(level, side, size) for level, size in zip(levels, sizes, strict=True)])
+        starts = torch.cat([anchor_grid(level, size, own) for level, own in zip(levels, sizes, strict=True)])
         boxes = decode(OFFSET_GAIN * by_anchor(offsets, 4), starts)
         return AnchorFreeOutputs(by_anchor(logits, len(self.class_ids)), boxes, starts)
 
-    def infer(self, maps: Maps, side: int) -> tuple[Tensor, Tensor]:
-        logits, boxes, _ = self(maps, side)
+    def infer(self, maps: Maps, size: Size) -> tuple[Tensor, Tensor]:
+        logits, boxes, _ = self(maps, size)
         return boxes[:, :, None], logits.sigmoid()
 
     def class_rows(self) -> list[Tensor]:

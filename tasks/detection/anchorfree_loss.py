@@ -9,6 +9,7 @@ from torchvision.ops import generalized_box_iou_loss
 
 from ...datasets.box_batches import Targets
 from ...engine.model import Maps
+from ...sizes import Size
 from .anchorfree import STRIDES, AnchorFreeHead, AnchorFreeOutputs
 from .boxes import centres, contains, from_centres, iou, sides
 from .matching import in_ignored_region
@@ -31,8 +32,8 @@ class Assignment(NamedTuple):
     """The score that the cell should give."""
 
 
-def anchorfree_loss(head: AnchorFreeHead, maps: Maps, side: int, targets: Targets) -> dict[str, Tensor]:
-    outputs = head(maps, side)
+def anchorfree_loss(head: AnchorFreeHead, maps: Maps, size: Size, targets: Targets) -> dict[str, Tensor]:
+    outputs = head(maps, size)
     pictures, cells, boxes, labels, quality = assign(outputs, targets)
     wanted = torch.zeros_like(outputs.logits).index_put_((pictures, cells, labels), quality)
     judged = ~in_ignored_region(targets, centres(outputs.starts)[None])

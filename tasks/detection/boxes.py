@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torchvision.ops import batched_nms
 
+from ...sizes import Size
+
 # The paper's detectors scale centre offsets by 10 and log sizes by 5.
 CENTRE_SCALE, SIZE_SCALE = 10.0, 5.0
 LARGEST_LOG_GROWTH = math.log(256)
@@ -21,6 +23,10 @@ def sides(boxes: Tensor) -> Tensor:
 
 def from_centres(centre: Tensor, size: Tensor) -> Tensor:
     return torch.cat([centre - size / 2, centre + size / 2], -1)
+
+
+def clipped(boxes: Tensor, size: Size) -> Tensor:
+    return boxes.clamp(min=0).minimum(boxes.new_tensor(size * 2))
 
 
 def iou(first: Tensor, second: Tensor) -> Tensor:
@@ -48,10 +54,10 @@ def decode(offsets: Tensor, anchors: Tensor) -> Tensor:
     return from_centres(centres(anchors) + offsets[..., :2] / CENTRE_SCALE * sides(anchors), growth * sides(anchors))
 
 
-def anchor_grid(feature_map: Tensor, side: int, sizes: Tensor) -> Tensor:
+def anchor_grid(feature_map: Tensor, size: Size, sizes: Tensor) -> Tensor:
     """Anchors of `sizes` (count, 2) at the middle of each cell, row by row: (cells * count, 4)."""
-    rows, columns = feature_map.shape[-2:]
-    y, x = ((torch.arange(cells, device=feature_map.device) + 0.5) * (side / cells) for cells in (rows, columns))
+    axes = zip(feature_map.shape[-2:], size[::-1], strict=True)
+    y, x = ((torch.arange(cells, device=feature_map.device) + 0.5) * (side / cells) for cells, side in axes)
     middles = torch.cartesian_prod(y, x).flip(1)
     return from_centres(middles[:, None], sizes.to(feature_map.device)[None]).flatten(0, 1)
 

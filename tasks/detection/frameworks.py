@@ -54,7 +54,7 @@ FRAMEWORKS = {
 }
 
 
-def framework_of(head: DetectionHead, resolution: int) -> str:
+def framework_of(head: DetectionHead, side: float) -> str:
     """The name that a trained head goes by."""
     names = [name for name, framework in FRAMEWORKS.items() if framework.head is type(head)]
-    return min(names, key=lambda name: abs(FRAMEWORKS[name].resolution - resolution))
+    return min(names, key=lambda name: abs(FRAMEWORKS[name].resolution - side))

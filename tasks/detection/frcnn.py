@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from ...backbone.contract import Backbone
 from ...engine.model import Maps
 from ...messages import UserError
-from .boxes import anchor_grid, anchor_sizes, decode, sides, suppress
+from ...sizes import Size
+from .boxes import anchor_grid, anchor_sizes, clipped, decode, sides, suppress
 from .cropping import crop
 from .head import DetectionHead, by_anchor, predictor
 
@@ -32,10 +33,8 @@ class FasterRcnnHead(DetectionHead):
     last_stride = 16
     proposals: int
 
-    def __init__(
-        self, backbone: Backbone, class_ids: dict[str, int], threshold: float = 0.5, proposals: int = 300
-    ) -> None:
-        super().__init__(class_ids, threshold)
+    def __init__(self, backbone: Backbone, class_ids: dict[str, int], proposals: int = 300, **rules: Any) -> None:
+        super().__init__(class_ids, **rules)
         self.proposals = proposals
         self.propose = propose
         self.rpn = nn.Sequential(nn.Conv2d(backbone.channels[16], RPN_CHANNELS, 3, padding=1), nn.ReLU6(inplace=True))
@@ -57,24 +56,26 @@ class FasterRcnnHead(DetectionHead):
     def pretrained_parts(self) -> list[nn.Module]:
         return [self.last_stage]
 
-    def forward(self, maps: Maps, side: int) -> RpnOutputs:
+    def forward(self, maps: Maps, size: Size) -> RpnOutputs:
         """The first step."""
         hidden = self.rpn(maps[16])
-        anchors = anchor_grid(hidden, side, anchor_sizes(ANCHOR_SHAPES))
+        anchors = anchor_grid(hidden, size, anchor_sizes(ANCHOR_SHAPES))
         return RpnOutputs(by_anchor([self.rpn_scorer(hidden)], 2), by_anchor([self.rpn_locator(hidden)], 4), anchors)
 
-    def classify(self, maps: Maps, side: int, pictures: Tensor, proposals: Tensor) -> tuple[Tensor, Tensor]:
+    def classify(self, maps: Maps, size: Size, pictures: Tensor, proposals: Tensor) -> tuple[Tensor, Tensor]:
         """The second step: proposals (n, 4) in `pictures` (n) -> logits (n, 1 + classes), offsets (n, classes, 4)."""
-        crops = crop(maps[16], pictures, proposals * (maps[16].shape[-1] / side))
+        rows, columns = maps[16].shape[-2:]
+        cells_a_pixel = proposals.new_tensor([columns / size.width, rows / size.height] * 2)
+        crops = crop(maps[16], pictures, proposals * cells_a_pixel)
         pooled = self.last_stage(crops).mean((2, 3), keepdim=True)
         logits = torch.cat([self.background_scorer(pooled), self.scorer(pooled)], 1)
         return logits.flatten(1).float(), self.locator(pooled).reshape(len(pooled), -1, 4).float()
 
-    def infer(self, maps: Maps, side: int) -> tuple[Tensor, Tensor]:
-        proposals, real = self.propose(self(maps, side), side, self.proposals)
+    def infer(self, maps: Maps, size: Size) -> tuple[Tensor, Tensor]:
+        proposals, real = self.propose(self(maps, size), size, self.proposals)
         pictures = torch.arange(len(proposals), device=proposals.device).repeat_interleave(self.proposals)
         parts = zip(pictures.split(PROPOSALS_AT_ONCE), proposals.flatten(0, 1).split(PROPOSALS_AT_ONCE), strict=True)
-        outputs = zip(*(self.classify(maps, side, *part) for part in parts), strict=True)
+        outputs = zip(*(self.classify(maps, size, *part) for part in parts), strict=True)
         logits, offsets = (torch.cat(output).unflatten(0, real.shape) for output in outputs)
         return decode(offsets, proposals[:, :, None]), logits.softmax(2)[..., 1:] * real[..., None]
 
@@ -87,9 +88,9 @@ def proposal_candidates(count: int) -> int:
 
 
 @torch.no_grad()
-def propose(outputs: RpnOutputs, side: int, count: int) -> tuple[Tensor, Tensor]:
+def propose(outputs: RpnOutputs, size: Size, count: int) -> tuple[Tensor, Tensor]:
     """Proposals (batch, count, 4), and which of them are real rather than padding."""
-    boxes = decode(outputs.offsets, outputs.anchors).clamp(0, side)
+    boxes = clipped(decode(outputs.offsets, outputs.anchors), size)
     proposals = boxes.new_zeros(len(boxes), count, 4)
     for padded, candidates, scores in zip(proposals, boxes, outputs.logits.softmax(2), strict=True):
         kept = suppress(candidates[:, None], scores[:, 1:], 0, PROPOSAL_NMS_OVERLAP, proposal_candidates(count), count)[
@@ -99,9 +100,9 @@ def propose(outputs: RpnOutputs, side: int, count: int) -> tuple[Tensor, Tensor]
     return proposals, proposals[..., 2] > 0
 
 
-def onnx_proposals(outputs: RpnOutputs, side: int, count: int) -> tuple[Tensor, Tensor]:
+def onnx_proposals(outputs: RpnOutputs, size: Size, count: int) -> tuple[Tensor, Tensor]:
     """`propose` for one picture, with fixed shapes: spare boxes outside it make NMS always return `count`."""
-    boxes, scores = decode(outputs.offsets, outputs.anchors).clamp(0, side)[0], outputs.logits.softmax(2)[0, :, 1]
+    boxes, scores = clipped(decode(outputs.offsets, outputs.anchors), size)[0], outputs.logits.softmax(2)[0, :, 1]
     scores, best = scores.topk(min(proposal_candidates(count), len(scores)))
     scores = scores.where((sides(boxes[best]) > 0).float().prod(1) > 0, -2)
     spare = -2.0 * torch.arange(1, count + 1)[:, None] + torch.tensor([0, 0, 1, 1])

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from ...datasets.box_batches import Targets
 from ...engine.model import Maps
+from ...sizes import Size
 from .frcnn import FasterRcnnHead, propose
 from .matching import Matches, match, offset_loss
 
@@ -15,8 +16,8 @@ SAMPLED_PROPOSALS, POSITIVE_PROPOSALS = 64, 16
 BOX_WEIGHT = 2
 
 
-def frcnn_loss(head: FasterRcnnHead, maps: Maps, side: int, targets: Targets) -> dict[str, Tensor]:
-    outputs = head(maps, side)
+def frcnn_loss(head: FasterRcnnHead, maps: Maps, size: Size, targets: Targets) -> dict[str, Tensor]:
+    outputs = head(maps, size)
     anchors = outputs.anchors.expand_as(outputs.offsets)
     matches = match(targets, outputs.anchors[None], positive_from=0.7, negative_below=0.3, force=True)
     sampled = sample(matches, SAMPLED_ANCHORS, POSITIVE_ANCHORS)
@@ -29,14 +30,14 @@ def frcnn_loss(head: FasterRcnnHead, maps: Maps, side: int, targets: Targets) ->
     }
 
     # The true boxes join the proposals, so that the second step has positives from the start.
-    proposals, real = propose(outputs, side, TRAINING_PROPOSALS)
+    proposals, real = propose(outputs, size, TRAINING_PROPOSALS)
     proposals, real = torch.cat([proposals, targets.boxes], 1), torch.cat([real, targets.labels >= 0], 1)
     matches = match(targets, proposals, positive_from=0.5, negative_below=0.5, force=False)
     sampled = sample(matches._replace(negative=matches.negative & real), SAMPLED_PROPOSALS, POSITIVE_PROPOSALS)
     if not sampled.any():
         return losses
     proposals, positive, labels = proposals[sampled], matches.positive[sampled], matches.labels[sampled]
-    logits, offsets = head.classify(maps, side, sampled.nonzero()[:, 0], proposals)
+    logits, offsets = head.classify(maps, size, sampled.nonzero()[:, 0], proposals)
     box_loss = offset_loss(offsets[positive, labels[positive]], matches.boxes[sampled][positive], proposals[positive])
     class_loss = F.cross_entropy(logits, (labels + 1) * positive)
     return losses | {"class": class_loss, "box": BOX_WEIGHT * box_loss / len(logits)}

@@ -5,13 +5,16 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+import msgspec
 import torch
 from torch import Tensor, nn
 
 from ...engine.model import Head, Maps
 from ...inference.description import HeadDescription
 from ...inference.overlaps import FAINT_CANDIDATES, Boxes, candidate_count
-from .boxes import suppress
+from ...inference.tiles import Tiling
+from ...sizes import Size
+from .boxes import clipped, suppress
 
 STARTING_SCORE = 0.01
 
@@ -20,38 +23,56 @@ class DetectionHead(Head):
     task, output = "detect", "detections"
     nms_overlap: ClassVar[float] = 0.6
 
-    def __init__(self, class_ids: dict[str, int], threshold: float) -> None:
+    def __init__(
+        self,
+        class_ids: dict[str, int],
+        threshold: float = 0.5,
+        one_label: bool = False,
+        may_overlap: Sequence[str] = (),
+        tiles: object = None,
+    ) -> None:
         super().__init__()
-        self.class_ids = class_ids
-        self.threshold = threshold
+        self.class_ids, self.threshold = class_ids, threshold
+        self.one_label, self.may_overlap = one_label, list(may_overlap)
+        self.tiles: Tiling | None = msgspec.convert(tiles, Tiling | None)
 
     @property
     def classes(self) -> list[str]:
         return list(self.class_ids)
 
     def settings(self) -> dict[str, Any]:
-        return {"class_ids": self.class_ids, "threshold": self.threshold}
+        plain = {name: getattr(self, name) for name in ("class_ids", "threshold", "one_label", "may_overlap")}
+        return plain | {"tiles": msgspec.to_builtins(self.tiles)}
 
     @abstractmethod
-    def infer(self, maps: Maps, side: int) -> tuple[Tensor, Tensor]:
+    def infer(self, maps: Maps, size: Size) -> tuple[Tensor, Tensor]:
         """Boxes (batch, n, 1 or classes, 4) in pixels of the input, and scores (batch, n, classes), before NMS."""
 
     def description(self) -> HeadDescription:
-        return HeadDescription(self.task, self.classes, self.threshold, self.nms_overlap, output=self.output)
+        return HeadDescription(
+            self.task,
+            self.classes,
+            self.threshold,
+            self.nms_overlap,
+            output=self.output,
+            one_label=self.one_label,
+            may_overlap=self.may_overlap,
+            tiles=self.tiles,
+        )
 
-    def exported(self, outputs: Sequence[Tensor], side: int) -> Sequence[Tensor]:
+    def exported(self, outputs: Sequence[Tensor], size: Size) -> Sequence[Tensor]:
         """Boxes are shares of the sides."""
-        boxes = (outputs[0] / side).clamp(0, 1)
+        boxes = (outputs[0] / outputs[0].new_tensor(size * 2)).clamp(0, 1)
         return boxes[:, :, 0] if boxes.shape[2] == 1 else boxes, outputs[1]
 
-    def answers(self, outputs: Sequence[Tensor], side: int, threshold: float | None, quick: bool) -> list[Any]:
+    def answers(self, outputs: Sequence[Tensor], size: Size, threshold: float | None, quick: bool) -> list[Any]:
         least, found = self.threshold if threshold is None else threshold, []
         for boxes, scores in zip(*outputs, strict=True):
             candidates = FAINT_CANDIDATES if quick else candidate_count(scores)
             boxes, scores, labels = suppress(
-                boxes.clamp(0, side), scores, least, self.nms_overlap, candidates, most=None
+                clipped(boxes, size), scores, least, self.nms_overlap, candidates, most=None
             )
-            found.append(Boxes(boxes.double().numpy() / side, scores.numpy(), labels.numpy()))
+            found.append(Boxes(boxes.double().numpy() / (size * 2), scores.numpy(), labels.numpy()))
         return found
 
     @abstractmethod

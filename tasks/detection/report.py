@@ -32,7 +32,7 @@ def detection_sections(scores: Scores, found: BoxFindings) -> list[Section]:
 def _samples(found: BoxFindings) -> list[tuple[str, bytes]]:
     classes, samples = found.dataset.classes, []
     for index in spread(len(found.pictures)):
-        file, picture, boxes = found.examples.files[index], found.examples.labels[index], found.answers[index]
+        file, picture, boxes = found.examples.files[index], found.examples.labels[index], found.reported[index]
         predicted = Detections().part(found.dataset, boxes.where(boxes.scores >= found.head.threshold))
         for caption, shown in (
             (f"Labels of {Path(file).name}", _true_boxes(picture, classes)),

@@ -43,8 +43,14 @@ class BoxFindings(Findings):
         return self.examples.labels.tolist()
 
     @cached_property
+    def reported(self) -> list[Boxes]:
+        """The answers as `predict` would give them at its lowest threshold."""
+        least = min(LOWEST_THRESHOLD, self.head.threshold)
+        return [self.head.reported(boxes.where(boxes.scores >= least)) for boxes in self.answers]
+
+    @cached_property
     def outcomes(self) -> Outcomes:
-        return Outcomes(self.pictures, self.answers)
+        return Outcomes(self.pictures, self.reported)
 
     def _coco_boxes(self) -> list[Boxes]:
         return [boxes.where(slice(COCO_MOST_BOXES)) for boxes in self.answers]

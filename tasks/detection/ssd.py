@@ -1,7 +1,7 @@
 """SSD as the paper configures it (section 4.6): six maps, with 1x1 predictors."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,7 @@ from ...backbone.contract import Backbone
 from ...backbone.layers import conv_unit
 from ...backbone.v1 import scaled
 from ...engine.model import Maps
+from ...sizes import Size
 from .boxes import anchor_grid, anchor_sizes, decode
 from .head import DetectionHead, by_anchor, predictor, rows_by_class
 
@@ -33,8 +34,8 @@ class SsdOutputs(NamedTuple):
 class SsdHead(DetectionHead):
     kind = "ssd"
 
-    def __init__(self, backbone: Backbone, class_ids: dict[str, int], threshold: float = 0.5) -> None:
-        super().__init__(class_ids, threshold)
+    def __init__(self, backbone: Backbone, class_ids: dict[str, int], **rules: Any) -> None:
+        super().__init__(class_ids, **rules)
         channels = [backbone.channels[16], backbone.channels[32]]
         self.extras = nn.ModuleList()
         for full_width in EXTRA_CHANNELS:
@@ -46,21 +47,21 @@ class SsdHead(DetectionHead):
             self.scorers.append(predictor(inputs, len(shapes) * (1 + len(class_ids)), scores=True))
             self.locators.append(predictor(inputs, len(shapes) * 4))
 
-    def forward(self, maps: Maps, side: int) -> SsdOutputs:
+    def forward(self, maps: Maps, size: Size) -> SsdOutputs:
         levels = [maps[16], maps[32]]
         for extra in self.extras:
             last = levels[-1]
             # oneDNN's bfloat16 weight gradient is wrong for a strided convolution on a 1x1 map.
-            with torch.autocast("cpu", enabled=torch.is_autocast_enabled("cpu") and last.shape[-1] > 1):
+            with torch.autocast("cpu", enabled=torch.is_autocast_enabled("cpu") and min(last.shape[-2:]) > 1):
                 levels.append(extra(last.float()))
         logits = [scorer(level) for scorer, level in zip(self.scorers, levels, strict=True)]
         offsets = [locator(level) for locator, level in zip(self.locators, levels, strict=True)]
-        sizes = (side * anchor_sizes(shapes) for shapes in ANCHOR_SHAPES)
-        anchors = [anchor_grid(level, side, size) for level, size in zip(levels, sizes, strict=True)]
+        sizes = (size.side * anchor_sizes(shapes) for shapes in ANCHOR_SHAPES)
+        anchors = [anchor_grid(level, size, own) for level, own in zip(levels, sizes, strict=True)]
         return SsdOutputs(by_anchor(logits, 1 + len(self.class_ids)), by_anchor(offsets, 4), torch.cat(anchors))
 
-    def infer(self, maps: Maps, side: int) -> tuple[Tensor, Tensor]:
-        logits, offsets, anchors = self(maps, side)
+    def infer(self, maps: Maps, size: Size) -> tuple[Tensor, Tensor]:
+        logits, offsets, anchors = self(maps, size)
         return decode(offsets, anchors)[:, :, None], logits[..., 1:].sigmoid()
 
     def class_rows(self) -> list[Tensor]:

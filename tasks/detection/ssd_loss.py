@@ -6,6 +6,7 @@ from torch import Tensor
 
 from ...datasets.box_batches import Targets
 from ...engine.model import Maps
+from ...sizes import Size
 from .matching import match, offset_loss
 from .ssd import SsdHead
 
@@ -13,8 +14,8 @@ MATCH_IOU = 0.5
 NEGATIVES_PER_POSITIVE = 3
 
 
-def ssd_loss(head: SsdHead, maps: Maps, side: int, targets: Targets) -> dict[str, Tensor]:
-    logits, offsets, anchors = head(maps, side)
+def ssd_loss(head: SsdHead, maps: Maps, size: Size, targets: Targets) -> dict[str, Tensor]:
+    logits, offsets, anchors = head(maps, size)
     matches = match(targets, anchors[None], positive_from=MATCH_IOU, negative_below=MATCH_IOU, force=True)
     positive = matches.positive
     wanted = torch.zeros_like(logits).scatter_(2, ((matches.labels + 1) * positive)[..., None], 1)

@@ -14,6 +14,7 @@ from ...datasets.dataset import Examples
 from ...engine.model import Maps, Model
 from ...engine.plan import Targets
 from ...engine.recipe import Position, Recipe
+from ...sizes import Size
 
 # Augmentation grows as pictures are repeated, which is when a model starts to learn them by heart.
 EPOCHS_PER_STRENGTH, MOST_STRENGTH = 45, 2
@@ -28,23 +29,24 @@ class DetectionTargets(Targets):
     head: str
     examples: Examples[BoxLabels]
     cache: PictureCache
-    resolution: int
+    size: Size
     recipe: Recipe
     loss: Callable[..., dict[str, Tensor]]
 
     def augmentation(self, position: Position) -> Augmentation:
-        recipe, resolution = self.recipe, self.resolution
+        recipe, size = self.recipe, self.size
         if recipe.ssd_crop:
-            return Augmentation(resolution, flip=recipe.flip, ssd_crop=True)
+            return Augmentation(size, size, flip=recipe.flip, ssd_crop=True)
         strength = min(MOST_STRENGTH, position.epoch / EPOCHS_PER_STRENGTH)
         if position.progress >= CALM_FROM:
             strength = max(0, strength - 1)
         cut = (1 - FIRST_WINDOW) * max(0, 1 - position.progress / WHOLE_FROM) * recipe.windows
-        side, colour = resolution - 32 * round(resolution * cut / 32), (0.3 + 0.6 * strength) * recipe.colour
-        return Augmentation(side, resolution / side, 0.1 + 0.25 * strength, 0.5 * strength, colour, recipe.flip)
+        window = Size(*(side - 32 * round(side * cut / 32) for side in size))
+        colour = (0.3 + 0.6 * strength) * recipe.colour
+        return Augmentation(window, size, 0.1 + 0.25 * strength, 0.5 * strength, colour, recipe.flip)
 
     def batch(self, indices: list[int], position: Position, random: np.random.Generator) -> Any:
         return make_batch(self.examples.take(np.array(indices)), self.cache, self.augmentation(position), random)
 
-    def head_losses(self, model: Model, maps: Maps, side: int, wanted: Any) -> dict[str, Tensor]:
-        return self.loss(model.head(self.head), maps, side, wanted)
+    def head_losses(self, model: Model, maps: Maps, size: Size, wanted: Any) -> dict[str, Tensor]:
+        return self.loss(model.head(self.head), maps, size, wanted)

@@ -1,13 +1,17 @@
 """Trains a detector."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from ...backbone.contract import Backbone
+from ...datasets.dataset import DataSet
 from ...engine.model import Head, Model
 from ...engine.plan import Outcome, Plan
-from ...messages import UserError, say
+from ...inference.pictures import Region
+from ...messages import UserError, counted, say, some_of
+from ...sizes import Size
 from ..evaluator import HeadEvaluator
 from ..trainer import Job, Trainer
 from .anchorfree import AnchorFreeHead
@@ -15,11 +19,15 @@ from .frameworks import FRAMEWORKS, framework_of
 from .frcnn import FasterRcnnHead
 from .head import DetectionHead
 from .report import detection_sections
+from .shared_boxes import overlapping_classes
+from .sizing import fitted_input
 from .ssd import SsdHead
 from .targets import DetectionTargets
+from .tile_examples import tile_examples
 
 DEFAULT, DEMO_V1_WIDTH, PAPER_CLASSES = "anchorfree", 0.25, 90
 QUICK_SCORE_PIXELS = 128 * 320 * 320
+TILE_HEADROOM = 1.2
 
 
 class DetectionTrainer(Trainer):
@@ -33,7 +41,7 @@ class DetectionTrainer(Trainer):
 
     def completed(self, options: Any, init: Model | None, trained: Head | None) -> Any:
         if init and isinstance(trained, DetectionHead):
-            own = framework_of(trained, init.resolution)
+            own = framework_of(trained, init.size.side)
             changed = None if options.framework in (None, own) else FRAMEWORKS[options.framework].resolution
             options = options.changed(framework=options.framework or own, resolution=options.resolution or changed)
         if options.proposals and not (options.framework or "").startswith("frcnn"):
@@ -44,16 +52,19 @@ class DetectionTrainer(Trainer):
             return options.changed(width=DEMO_V1_WIDTH)
         return options
 
-    def untrained(self, options: Any, backbone: Backbone, resolution: int, outputs: int | None) -> Head:
+    def untrained(self, options: Any, backbone: Backbone, size: Size, outputs: int | None) -> Head:
         return _head(options, backbone, {str(number): number for number in range(outputs or PAPER_CLASSES)})
 
     def plan(self, job: Job) -> Plan:
+        options, trained, model = job.options, job.trained, job.start.model
+        model.size, tiles = fitted_input(job)
         job, cache = job.checked()
-        options, dataset, trained, model = job.options, job.dataset, job.trained, job.start.model
-        if not dataset.class_counts("train").any():
+        if not (dataset := job.dataset).class_counts("train").any():
             raise UserError(f"The training pictures in {dataset.root} have no boxes to learn from.")
         head = _head(options, model.backbone, dataset.class_ids, trained)
         framework = FRAMEWORKS[options.framework or DEFAULT]
+        head.tiles = tiles
+        _set_label_rule(head, dataset)
         if isinstance(trained, DetectionHead) and type(trained) is type(head):
             known = head.take_over(trained)
             job.say_changes(*([name for name in own.classes if name not in known] for own in (head, trained)))
@@ -63,9 +74,24 @@ class DetectionTrainer(Trainer):
         # From scratch, all heads' pictures make one batch, which has one size.
         one_size = job.heads and job.start.origin != "pretrained"
         recipe = job.attach(head, replace(recipe, windows=False) if one_size else recipe)
-        targets = DetectionTargets(job.name, dataset.splits["train"], cache, model.resolution, recipe, framework.loss)
-        quick = max(16, int(framework.recipe.effort * QUICK_SCORE_PIXELS / model.resolution**2))
-        return Plan(recipe, dataset.sources("train"), targets, BoxEvaluator(job, (), quick), job.fingerprint())
+        examples, passes = dataset.splits["train"], 1
+        if tiles:
+            passes = sum(len(grid.tiles) for grid in tiles.grids(examples.labels[0].size, model.size))
+            examples = tile_examples(examples, tiles, model.size)
+            say(f"A picture takes about {counted(passes, 'tile')} of {model.size} px. Training uses {len(examples):,}.")
+            cache = job.cache(len(examples), TILE_HEADROOM * model.size.side)
+            cache.fill(cast(list[Region], examples.sources()))
+        targets = DetectionTargets(job.name, examples, cache, model.size, recipe, framework.loss)
+        quick = max(16, int(framework.recipe.effort * QUICK_SCORE_PIXELS / model.size.area))
+        evaluator = BoxEvaluator(job, (), math.ceil(quick / passes))
+        return Plan(recipe, examples.sources(), targets, evaluator, job.fingerprint() + str(tiles or ""))
+
+
+def _set_label_rule(head: DetectionHead, dataset: DataSet[Any]) -> None:
+    head.may_overlap = overlapping_classes(dataset.splits["train"], dataset.classes, head.nms_overlap)
+    head.one_label = len(dataset.classes) - len(head.may_overlap) > 1
+    if head.may_overlap:
+        say(f"Boxes of {some_of(head.may_overlap)} often lie on another class's, so those may get several labels.")
 
 
 def _head(options: Any, backbone: Backbone, class_ids: dict[str, int], trained: Head | None = None) -> DetectionHead:

@@ -90,7 +90,7 @@ class BoxStudent(Student):
     def _judged(self, boxes: Boxes, thresholds: np.ndarray) -> tuple[Boxes, Boxes]:
         if self._reads_names:
             return sure_and_doubtful(boxes, thresholds)
-        return boxes.where(boxes.scores >= float(thresholds[0])), boxes.where(slice(0))
+        return self.teacher.head.reported(boxes.where(boxes.scores >= float(thresholds[0]))), boxes.where(slice(0))
 
     def _with_examples(self, dataset: DataSet[Any]) -> DataSet[Any]:
         """They train with their own boxes, in place of the teacher's. Their classes are the teacher's first."""
@@ -123,7 +123,7 @@ class BoxStudentEvaluator(Evaluator):
         job, taught, outcome, others = self.own.job, self.teacher.head, on_labels(), {}
         ours = self.own.score(model, "val")
         theirs = [self.boxes["labels"][file] for file in ours.examples.files]
-        agreed = taught.kind.agreement(ours.answers, theirs, (ours.head.threshold, 0))
+        agreed = taught.kind.agreement(ours.reported, theirs, (ours.head.threshold, 0))
         if truth := self.truth:
             scorer = HeadEvaluator(replace(job, dataset=truth))
             outcome = replace(scorer.outcome(model, [], scorer.score(model, "val")), curve_ends=outcome.curve_ends)

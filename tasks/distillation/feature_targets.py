@@ -17,6 +17,7 @@ from ...engine.plan import Plan
 from ...engine.recipe import Position
 from ...inference.answering import answered
 from ...messages import counted, say
+from ...sizes import Size
 from ...teachers.readout import Readout
 from ...teachers.teacher import Teacher
 from ..linear.head import LinearHead
@@ -64,7 +65,7 @@ class FeatureTargets(ViewTargets):
         pixels = self.rendered(decoded, [self.view(random) for _ in indices], random)
         return pixels, (self.wanted(indices), self.answers(indices), self.features(indices))
 
-    def head_losses(self, model: Model, maps: Maps, side: int, wanted: Any) -> dict[str, Tensor]:
+    def head_losses(self, model: Model, maps: Maps, size: Size, wanted: Any) -> dict[str, Tensor]:
         (labels, answers, features), head = wanted, model.head(self.head)
         assert isinstance(head, LinearHead)
         standard = head.standard(maps, self.recipe.dropout)

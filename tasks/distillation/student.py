@@ -65,7 +65,7 @@ class Student(Goal):
 
     def plan(self, job: Job) -> Plan:
         options, about = self.options, self.teacher.network.description
-        say(f"Teacher: {options.teacher}, to {self.task.name} at {about.resolution} px.")
+        say(f"Teacher: {options.teacher}, to {self.task.name} at {about.size} px.")
         if about.demo and not job.start.model.demo:
             say(f"{options.teacher} was trained on the demo set, and knows only its shapes.")
         if not self.truth:

@@ -38,7 +38,7 @@ class TeacherTargets(ViewTargets):
 
     def plain_batch(self, indices: list[int]) -> tuple[Tensor, Tensor]:
         (indices, decoded), whole = self.readable(indices), [View()] * len(indices)
-        return self.complete((render(decoded, whole, self.side), *self._questions(indices, 0, decoded, whole)))
+        return self.complete((render(decoded, whole, self.size), *self._questions(indices, 0, decoded, whole)))
 
     def _view(self, index: int, number: int | None, random: np.random.Generator) -> View:
         if number is None:
@@ -49,8 +49,8 @@ class TeacherTargets(ViewTargets):
         """Each picture's key, the places of those without an answer yet, and what the teacher sees of them."""
         keys = [(index, number) for index in indices]
         places = [place for place, key in enumerate(keys) if key not in self._kept]
-        side = self.teacher.network.description.resolution
-        return keys, places, render([decoded[place] for place in places], [views[place] for place in places], side)
+        size = self.teacher.network.description.size
+        return keys, places, render([decoded[place] for place in places], [views[place] for place in places], size)
 
     def complete(self, batch: Any) -> tuple[Tensor, Tensor]:
         pixels, keys, places, shown = batch

@@ -37,7 +37,7 @@ AGREEMENT_PICTURES, QUICK_PICTURES = 2000, 64
 
 
 class ViewStudent(Student):
-    unfit = "framework", "teacher_threshold", "proposals"
+    unfit = "framework", "teacher_threshold", "proposals", "tiles"
 
     def read(self, data: FilePath) -> DataSet[Any]:
         if self.teacher.head.dimensions:
@@ -74,7 +74,7 @@ class ViewStudent(Student):
         options.note_unused(["temperature"] * (not trainer.head.softmax), "the teacher's outputs are not alternatives")
         if self.truth:
             job.task.check_classes(teacher.head, self.truth)
-        job, cache = job.checked(len(self.rest) + len(more), teacher.network.description.resolution)
+        job, cache = job.checked(len(self.rest) + len(more), teacher.network.description.size.side)
         self.truth = job.dataset if is_truth else self.truth
         recipe, effort = trainer.recipe(job), 1 if options.recipe == "paper" else 2
         recipe = replace(
@@ -98,10 +98,10 @@ class ViewStudent(Student):
 
 def _affordable_views(targets: TeacherTargets) -> int:
     """Too few fixed views would be learnt by heart, so the student then gets random ones."""
-    recipe, pictures, side = targets.recipe, len(targets.pictures), targets.teacher.network.description.resolution
+    recipe, pictures, size = targets.recipe, len(targets.pictures), targets.teacher.network.description.size
     passes: float = recipe.passes(pictures)
     if recipe.minutes:
-        milliseconds = median_ms(lambda: targets.ask(np.zeros((ASKED_AT_ONCE, side, side, 3), np.uint8)), least_runs=1)
+        milliseconds = median_ms(lambda: targets.ask(np.zeros(size.batch(ASKED_AT_ONCE), np.uint8)), least_runs=1)
         passes = 60_000 * recipe.minutes * ASKED_AT_ONCE / distributed.largest(milliseconds)[0] / pictures
     views = min(MOST_VIEWS, round(TEACHER_SHARE * passes))
     return views if views >= LEAST_VIEWS else 1
@@ -111,7 +111,7 @@ def _plain_features(job: Job) -> Model:
     """The starting backbone's own pooled features as an embedding."""
     model, trainer = job.start.model, job.task.trainer
     assert isinstance(trainer, LinearTrainer)
-    plain, channels = Model(model.backbone, model.resolution), model.backbone.channels[32]
+    plain, channels = Model(model.backbone, model.size), model.backbone.channels[32]
     outputs = HeadDescription(job.task.name, [], dimensions=channels)
     head = trainer.head.giving(outputs, model.backbone, Layout(False, {32: 1}))
     head.take_rows(torch.eye(channels), torch.zeros(channels), torch.arange(channels))

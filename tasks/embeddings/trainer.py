@@ -9,6 +9,7 @@ from torch import Tensor
 from ...backbone.contract import Backbone
 from ...engine.model import Maps
 from ...inference.description import HeadDescription
+from ...sizes import Size
 from ..linear.head import Layout, LinearHead
 from ..linear.trainer import DETAILED, LinearTrainer
 from .report import embedding_sections
@@ -30,7 +31,7 @@ class EmbeddingHead(LinearHead):
     def description(self) -> HeadDescription:
         return HeadDescription(self.task, [], dimensions=len(self.classes), output=self.output)
 
-    def infer(self, maps: Maps, side: int) -> tuple[Tensor]:
+    def infer(self, maps: Maps, size: Size) -> tuple[Tensor]:
         """Of length 1, so that a dot product is the cosine."""
         return (F.normalize(self(maps)),)
 

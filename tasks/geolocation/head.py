@@ -11,6 +11,7 @@ from ...backbone.contract import Backbone
 from ...datasets.sphere import EARTH_KM, unit_vectors
 from ...engine.model import Maps
 from ...inference.description import HeadDescription
+from ...sizes import Size
 from ..linear.head import Layout, LinearHead
 from .scoring import THRESHOLDS_KM
 
@@ -41,7 +42,7 @@ class GeolocationHead(LinearHead):
         centres = [(lat, lon) for lat, lon in self.cells.values()]
         return HeadDescription(self.task, self.classes, centres=centres, output=self.output)
 
-    def infer(self, maps: Maps, side: int) -> tuple[Tensor, Tensor]:
+    def infer(self, maps: Maps, size: Size) -> tuple[Tensor, Tensor]:
         """Of the likeliest cells, the place is the one expected to be within the most thresholds of the truth.
 
         A region that is split into many cells would otherwise lose to one large, less likely cell.

@@ -11,6 +11,7 @@ from ...backbone.classifier import build_top
 from ...backbone.contract import Backbone
 from ...engine.model import Head, Maps
 from ...inference.description import HeadDescription
+from ...sizes import Size
 
 # The length of a standardised feature vector. With it, one learning rate and one penalty suit every backbone.
 FEATURE_NORM = 16
@@ -24,8 +25,8 @@ class Layout(NamedTuple):
     grids: dict[int, int]
     """For a stride, the side of the grid that its map is averaged to. Above 1, positions can be told apart."""
 
-    def within(self, resolution: int) -> "Layout":
-        grids = {stride: min(side, math.ceil(resolution / stride)) for stride, side in self.grids.items()}
+    def within(self, size: Size) -> "Layout":
+        grids = {stride: min(side, math.ceil(min(size) / stride)) for stride, side in self.grids.items()}
         return Layout(self.top, grids)
 
 
@@ -59,7 +60,7 @@ class LinearHead(Head):
     def description(self) -> HeadDescription:
         return HeadDescription(self.task, self.classes, output=self.output)
 
-    def infer(self, maps: Maps, side: int) -> tuple[Tensor, ...]:
+    def infer(self, maps: Maps, size: Size) -> tuple[Tensor, ...]:
         return (self(maps).softmax(1) if self.softmax else self(maps),)
 
     def pretrained_parts(self) -> list[nn.Module]:
@@ -108,8 +109,9 @@ class LinearHead(Head):
 def _pooled(features: Tensor, side: int) -> Tensor:
     if side == 1:
         return features.mean((2, 3))
-    if features.shape[-1] < side:
-        features = F.interpolate(features, (side, side))
+    if min(features.shape[-2:]) < side:
+        features = F.interpolate(features, [max(side, cells) for cells in features.shape[-2:]])
     # Adaptive pooling cannot be exported where the sides do not divide.
-    step = features.shape[-1] // side
-    return F.avg_pool2d(features, features.shape[-1] - (side - 1) * step, step).permute(0, 2, 3, 1).flatten(1)
+    steps = [cells // side for cells in features.shape[-2:]]
+    window = [cells - (side - 1) * step for cells, step in zip(features.shape[-2:], steps, strict=True)]
+    return F.avg_pool2d(features, window, steps).permute(0, 2, 3, 1).flatten(1)

@@ -13,6 +13,7 @@ from ...datasets.views import View, random_view, render
 from ...engine.model import Maps, Model
 from ...engine.plan import Targets
 from ...engine.recipe import Position, Recipe
+from ...sizes import Size
 
 
 @dataclass
@@ -20,7 +21,7 @@ class ViewTargets(Targets):
     head: str
     pictures: Sequence[Stored]
     cache: PictureCache
-    side: int
+    size: Size
     recipe: Recipe
     wanted: Callable[[list[int]], Any]
     """The targets of these pictures."""
@@ -35,7 +36,7 @@ class ViewTargets(Targets):
     def plain_batch(self, indices: list[int]) -> tuple[Tensor, Tensor]:
         """The pictures whole and unchanged."""
         indices, decoded = self.readable(indices)
-        return render(decoded, [View()] * len(indices), self.side), self.wanted(indices)
+        return render(decoded, [View()] * len(indices), self.size), self.wanted(indices)
 
     def readable(self, indices: list[int]) -> tuple[list[int], list[np.ndarray | None]]:
         """Another picture of the batch stands in for one that cannot be read."""
@@ -48,11 +49,11 @@ class ViewTargets(Targets):
         return random_view(random, self.recipe.least_area, self.recipe.most_aspect, self.recipe.flip)
 
     def rendered(self, decoded: list[np.ndarray | None], views: list[View], random: np.random.Generator) -> Tensor:
-        pixels = render(decoded, views, self.side)
+        pixels = render(decoded, views, self.size)
         if not self.recipe.colour:
             return pixels
         pixels = jitter_colours(pixels, random, self.recipe.colour)
         return some_in_grey(pixels, random, self.recipe.grey) if self.recipe.grey else pixels
 
-    def head_losses(self, model: Model, maps: Maps, side: int, wanted: Any) -> dict[str, Tensor]:
+    def head_losses(self, model: Model, maps: Maps, size: Size, wanted: Any) -> dict[str, Tensor]:
         return {"head": self.loss(model.head(self.head)(maps, self.recipe.dropout), wanted)}

@@ -17,6 +17,7 @@ from ...engine.plan import Plan
 from ...engine.recipe import Recipe, paper_recipe
 from ...inference.description import HeadDescription
 from ...messages import UserError, say, some_of
+from ...sizes import Size
 from ..evaluator import HeadEvaluator
 from ..report_parts import Sections, plain_sections
 from ..trainer import Job, Trainer
@@ -76,15 +77,15 @@ class LinearTrainer(Trainer):
         backbone = DEMO_BACKBONE if options.recipe != "paper" and options.weights == "none" else None
         return options.changed(backbone=options.backbone or backbone, resolution=options.resolution or DEMO_RESOLUTION)
 
-    def layout(self, options: Any, resolution: int) -> Layout:
+    def layout(self, options: Any, size: Size) -> Layout:
         own = self.defaults.layout
-        return PUBLISHED if options.recipe == "paper" and own.top else own.within(resolution)
+        return PUBLISHED if options.recipe == "paper" and own.top else own.within(size)
 
-    def untrained(self, options: Any, backbone: Backbone, resolution: int, outputs: int | None) -> Head:
+    def untrained(self, options: Any, backbone: Backbone, size: Size, outputs: int | None) -> Head:
         count = outputs or self.paper_outputs
         centres = [(0.0, float(number % 180)) for number in range(count)]
         about = HeadDescription("", list(map(str, range(count))), centres=centres, dimensions=count)
-        return self.head.giving(about, backbone, self.layout(options, resolution))
+        return self.head.giving(about, backbone, self.layout(options, size))
 
     def recipe(self, job: Job) -> Recipe:
         if job.options.recipe == "paper":
@@ -107,8 +108,8 @@ class LinearTrainer(Trainer):
         head, known = self._head(job, outputs, rows)
         recipe = job.attach(head, recipe)
         pictures, labels = job.dataset.sources("train"), job.dataset.splits["train"].labels
-        side, wanted = job.start.model.resolution, lambda indices: torch.from_numpy(labels[indices]).float()
-        targets = ViewTargets(job.name, pictures, cache, side, recipe, wanted, self.loss)
+        size, wanted = job.start.model.size, lambda indices: torch.from_numpy(labels[indices]).float()
+        targets = ViewTargets(job.name, pictures, cache, size, recipe, wanted, self.loss)
         fit = partial(first_fit, job, known)
         return Plan(recipe, pictures, targets, HeadEvaluator(job), job.fingerprint(), first_fit=fit)
 
@@ -117,7 +118,7 @@ class LinearTrainer(Trainer):
         start, trained = job.start, job.trained if isinstance(job.trained, self.head) else None
         if job.trained and not trained:
             say(f"The head {job.name} starts afresh; only the backbone of {job.options.init} is kept.")
-        layout, published = self.layout(job.options, start.model.resolution), start.classifier
+        layout, published = self.layout(job.options, start.model.size), start.classifier
         if layout is not PUBLISHED:
             # Pretrained top layers help where the backbone changes little. They would double a joint model's size.
             has_top = layout.top and bool(published and published.top) and not job.heads

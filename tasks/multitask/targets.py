@@ -12,6 +12,7 @@ from torch import Tensor
 from ...engine.model import Maps, Model
 from ...engine.plan import Plan, Targets
 from ...engine.recipe import Position
+from ...sizes import Size
 from .balance import balanced
 
 
@@ -58,6 +59,8 @@ class JointTargets(Targets):
         else:
             maps = [model.backbone(own, head.last_stride) for own, head in zip(pixels, heads, strict=True)]
         return {
-            part.head: torch.stack(list(part.head_losses(model, own_maps, own.shape[1], targets).values())).sum()
+            part.head: torch.stack(
+                list(part.head_losses(model, own_maps, Size.of_batch(own.shape), targets).values())
+            ).sum()
             for part, own_maps, (own, targets) in zip(self._parts, balanced(maps), batch, strict=True)
         }
