@@ -46,6 +46,8 @@ def with_progress(results: Iterable[Item], total: int) -> Iterator[Item]:
     shown = 0
     for done, result in enumerate(results, start=1):
         yield result
+        if done == 1:  # it waited for a whole batch, which would make the pace look many times slower
+            shown, began = done, (shown_at := time.monotonic())
         waited, (least, most) = time.monotonic() - shown_at, SECONDS_BETWEEN_LINES
         wait = FIRST_LINE_SECONDS if shown_at == began else least if 10 * (done - shown) >= total else most
         if waited >= wait and done < total:
