@@ -25,7 +25,8 @@ class Muon(torch.optim.AdamW):
     """
 
     def __init__(self, groups: list[dict[str, Any]], dtype: torch.dtype) -> None:
-        super().__init__(groups, betas=(MOMENTUM, 0.99), fused=groups[0]["params"][0].is_cpu)
+        # Elsewhere the loss scaler would leave it to a fused step to skip an overflow, which ours does not.
+        super().__init__(groups, betas=(MOMENTUM, 0.99), fused=groups[0]["params"][0].is_cpu or None)
         self._dtype = dtype
 
     @torch.no_grad()

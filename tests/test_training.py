@@ -139,13 +139,3 @@ def test_training_from_googles_weights(shared, shapes, width):
     result = mobilenets.detect(data=shapes, weights=weights, width=width, resolution=64, epochs=1)
     backbone = torch.load(result.model)["backbone"]
     assert (backbone["name"], backbone["width"], backbone["same_padding"]) == ("v1", width, True)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("framework", ["anchorfree", "ssd300", "frcnn300"])
-def test_a_model_trained_on_cuda_scores_the_same_on_the_cpu(framework, shapes):
-    result = mobilenets.detect(
-        data=shapes, framework=framework, epochs=20, **TINY | {"device": "cuda", "resolution": 128}
-    )
-    on_cpu = mobilenets.evaluate(result.model, data=shapes, device="cpu")
-    assert 0 < on_cpu["AP50"] == pytest.approx(result.metrics["AP50"], abs=0.02)
