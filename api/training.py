@@ -66,25 +66,24 @@ def run_training(command: str, options: TrainOptions) -> TrainingResult:
         return distributed.from_first(lambda: _finish(model.eval(), plan.evaluator, candidates, history, run))
 
 
-def _goal(command: str, options: TrainOptions, init: Model | None, version_1: bool) -> Goal:
+def _goal(command: str, options: TrainOptions, init: Model | None, version: int) -> Goal:
     if isinstance(options, DistillOptions):
         from ..tasks.distillation import student_of
 
-        return student_of(options, init, version_1)
+        return student_of(options, init, version)
     if isinstance(options, GuideOptions) and options.teacher:
         from ..tasks.distillation.guided import Guided
 
-        return Guided(task_named(command), options, init, version_1)
+        return Guided(task_named(command), options, init, version)
     options.note_unused([*OUTSIDE_FLAGS, "teacher_head", "trust_teacher"], "there is no --teacher")
-    return Goal(task_named(command), options, init, version_1)
+    return Goal(task_named(command), options, init, version)
 
 
 def _planned(command: str, run: Run, demo_folder: Path, device: torch.device) -> tuple[Start, Plan]:
     options, version = run.options, distributed.from_first(lambda: run.format_version)
-    version_1 = version == 1
     heads = head_options(options) if isinstance(options, MultitaskOptions) else []
     init = starting_model(options, head_class)
-    goals = [_goal(*own, init, version_1) for own in heads or [(command, options)]]
+    goals = [_goal(*own, init, version) for own in heads or [(command, options)]]
     folders = {goal.name: goal.options.data or demo_folder / (goal.name if heads else "") for goal in goals}
     for goal in goals:
         if options.is_demo:
@@ -117,7 +116,7 @@ def _planned(command: str, run: Run, demo_folder: Path, device: torch.device) ->
         for goal in goals
     ]
     plans = [goal.plan(job) for goal, job in zip(goals, jobs, strict=True)]
-    return start, joint_plan(options, jobs, plans, version_1) if heads else plans[0]
+    return start, joint_plan(options, jobs, plans) if heads else plans[0]
 
 
 def _described(dataset: DataSet[Any], head: str) -> DataSet[Any]:

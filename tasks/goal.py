@@ -24,8 +24,12 @@ class Goal:
     task: Task
     options: Any
     init: Model | None
-    version_1: bool
-    """The run began under that format version."""
+    format_version: int
+    """That under which the run began."""
+
+    @property
+    def version_1(self) -> bool:
+        return self.format_version == 1
 
     @property
     def name(self) -> str:

@@ -12,8 +12,8 @@ from .student import Student
 from .view_student import ViewStudent
 
 
-def student_of(options: DistillOptions, init: Model | None, version_1: bool) -> Student:
+def student_of(options: DistillOptions, init: Model | None, format_version: int) -> Student:
     teacher = open_teacher(options, open_model)
     whole = PromptedStudent if isinstance(teacher.network, PromptedPictures) else ViewStudent
     kind = BoxStudent if teacher.head.has_boxes else whole
-    return kind(task_named(teacher.head.task), options, init, version_1, teacher)
+    return kind(task_named(teacher.head.task), options, init, format_version, teacher)

@@ -44,7 +44,7 @@ def joint_size(goals: Sequence[Goal], options: TrainOptions) -> tuple[str, int]:
     return "v1" if options.recipe == "paper" else "v4-small", DEMO_RESOLUTION if options.is_demo else resolution
 
 
-def joint_plan(options: TrainOptions, jobs: Sequence[Job], plans: Sequence[Plan], version_1: bool) -> Plan:
+def joint_plan(options: TrainOptions, jobs: Sequence[Job], plans: Sequence[Plan]) -> Plan:
     start, by_head = jobs[0].start, {job.name: plan for job, plan in zip(jobs, plans, strict=True)}
     recipe = replace(RECIPE, lr=SCRATCH_LR) if start.origin == "random" else RECIPE
     if options.recipe == "paper":
@@ -66,7 +66,8 @@ def joint_plan(options: TrainOptions, jobs: Sequence[Job], plans: Sequence[Plan]
         [picture for plan in plans for picture in plan.pictures],
         targets,
         JointEvaluator({name: plan.evaluator for name, plan in by_head.items()}),
-        "".join(plan.fingerprint for plan in plans) + hashlib.sha256(choices.encode()).hexdigest() * (not version_1),
+        "".join(plan.fingerprint for plan in plans)
+        + hashlib.sha256(choices.encode()).hexdigest() * (jobs[0].format_version > 1),
         targets.sample,
         first_fit,
         sum(plan.untimed_seconds for plan in plans),
