@@ -52,6 +52,7 @@ def _curves(history: list[Row]) -> Chart:
             rows = [row for row in history if row.get(name) is not None]
             label = name.replace("_", " ").strip()
             axes.plot([row["epoch"] for row in rows], [row[name] for row in rows], ".-", label=label)
+        axes.update_datalim([(0, 0)])  # so that the margin above a flat curve is a share of the whole axis
         axes.set(title=title, xlabel="epoch", xlim=(0, None), ylim=(0, None))
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
