@@ -61,11 +61,12 @@ def as_coco(
         for row, (left, top, right, bottom) in enumerate(own.boxes.tolist()):
             entry = {"id": len(annotations) + 1, "image_id": index + 1, "category_id": ids[own.labels[row]]}
             entry |= {"bbox": [round(value, 3) for value in (left, top, right - left, bottom - top)]}
-            entry |= {"area": round(float(own.areas[row]), 3), "iscrowd": int(own.crowd[row])}
+            entry |= {"area": round(float(own.areas[row]), 3), "iscrowd": int(own.crowd[row]), "segmentation": []}
             entry |= {"attributes": {"difficult": True}} if own.difficult[row] else {}
             annotations.append(entry | ({"score": round(float(scores[index][row]), 4)} if scores else {}))
     categories = [{"id": id, "name": name} for name, id in class_ids.items()]
-    content = {"images": images, "annotations": annotations, "categories": categories}
+    # Some releases of CVAT refuse a file without `licenses`, or a box without `segmentation`.
+    content = {"licenses": [], "images": images, "annotations": annotations, "categories": categories}
     return json.dumps({"info": {"description": description} if description else {}} | content).encode()
 
 

@@ -38,6 +38,13 @@ def test_boxes_read_back_as_they_were_predicted(block_finder, blocks, name, form
     assert scores["AP"] > 0.99 and scores["precision"] == scores["recall"] == 1 and scores["pictures"] == 24
 
 
+def test_coco_has_all_that_cvat_insists_on(block_finder, blocks):
+    mobilenets.predict(block_finder.model, photos(blocks / "val", "*.png"), save_labels="set/a.json")
+    saved = json.loads(Path("set/a.json").read_text())
+    assert saved.keys() == {"info", "licenses", "images", "annotations", "categories"} and saved["annotations"]
+    assert all(box["segmentation"] == [] and box["category_id"] > 0 for box in saved["annotations"])
+
+
 @pytest.mark.parametrize("name", ["a.csv", "a.json", "a.xml"])
 def test_classes_read_back_and_scores_on_them_are_called_agreement(classifier, kinds, name):
     mobilenets.predict(classifier.model, photos(kinds / "val", "*.jpg"), save_labels=f"set/{name}")
