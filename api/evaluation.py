@@ -11,6 +11,7 @@ from ..datasets.reading import recognise
 from ..datasets.split_names import split_of_value
 from ..datasets.trained_on import scored_split
 from ..files import check_outputs, walk, write_atomically
+from ..inference.description import TrainedOn
 from ..inference.network import FAINTEST_SCORE, Network
 from ..messages import UserError, say
 from ..options import DataOptions, EvaluateOptions, FilePath
@@ -50,9 +51,12 @@ def _score_model(model: FilePath, data: FilePath, options: EvaluateOptions) -> d
     named = options.split and (split_of_value(options.split) or options.split.lower())
     network = _opened(model, data, options)
     splits: dict[str, str] = {}
+    # Without a record, one of our own models is of format version 1. An outside one was not trained here.
+    unrecorded = None if network.description.backbone else TrainedOn(pictures="")
 
     def divide(name: str, dataset: DataSet[Any]) -> DataSet[Any]:
-        dataset, splits[name] = scored_split(dataset, network.description.heads[name].trained_on, named)
+        record = network.description.heads[name].trained_on or unrecorded
+        dataset, splits[name] = scored_split(dataset, record, named)
         return dataset
 
     sets = labelled_sets(network.description, data, options, divide)

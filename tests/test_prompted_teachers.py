@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from builders import picture, text, tiny_detr
+from builders import TINY, picture, text, tiny_detr
 from PIL import Image
 from tiny_teachers import tiny_teacher
 
@@ -203,6 +203,16 @@ def test_examples_teach_where_names_say_nothing_and_are_never_scored(tints, caps
     assert mobilenets.evaluate("siglip", data=tints, examples=tints)["pictures"] == 24
     answers = mobilenets.load("siglip", examples="few", task="attributes")(tints / "train/red/5.png").attributes
     assert [name for name, score in answers.items() if score > 0.5] == ["red"]
+
+
+def test_a_teacher_is_scored_on_a_whole_folder_or_on_the_val_that_a_student_gets(tints):
+    tiny_teacher("siglip", "siglip")
+    assert mobilenets.evaluate("siglip", data=tints / "train")["pictures"] == 96
+    shutil.copytree(tints, "set")
+    Path("set/val").rename("set/test")
+    teacher, student = mobilenets.evaluate("siglip", data="set"), mobilenets.classify(data="set", epochs=1, **TINY)
+    counts = [[own["pictures"] for own in scores["per_class"].values()] for scores in (teacher, student.metrics)]
+    assert counts[0] == counts[1]
 
 
 def test_boxes_are_examples_for_both_kinds_of_teacher(blocks):
