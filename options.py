@@ -193,7 +193,7 @@ class OutsideOptions(DeviceOptions):
     teacher_output: TeacherOutput | None = None
     """What an outside teacher puts out."""
     teacher_size: int | None = None
-    """The side of an outside teacher's input, in pixels."""
+    """The side of an outside teacher's input, in pixels. For owl and DETR, a smaller one is faster and finds less."""
     teacher_norm: str | None = None
     """An outside teacher's input: imagenet, 0..1, -1..1, 0..255, or R,G,B/R,G,B for mean and deviation on 0..1."""
     teacher_bgr: bool = False

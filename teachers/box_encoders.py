@@ -19,7 +19,7 @@ class BoxEncoder(Encoder):
 class Owl(BoxEncoder):
     """OWL-ViT and OWLv2. Their boxes do not depend on the names, so a new wording needs no second pass."""
 
-    template, threshold = "a photo of {}", 0.1
+    template, threshold, takes_any_side = "a photo of {}", 0.1, True
 
     @property
     def _both(self) -> Any:
@@ -29,9 +29,10 @@ class Owl(BoxEncoder):
         return [self._both, self.model.layer_norm]
 
     def encode(self, inputs: Inputs, sizes: Sequence[tuple[int, int]]) -> Tensor:
-        grid, head = self.model.image_embedder(inputs["pixel_values"])[0].float(), self.model.class_head
+        fit = {"interpolate_pos_encoding": self.side != self.model.config.vision_config.image_size}
+        grid, head = self.model.image_embedder(inputs["pixel_values"], **fit)[0].float(), self.model.class_head
         cells = grid.flatten(1, 2)  # (batch, boxes, channels)
-        corners = box_convert(self.model.box_predictor(cells, grid), "cxcywh", "xyxy")
+        corners = box_convert(self.model.box_predictor(cells, grid, **fit), "cxcywh", "xyxy")
         if getattr(self.processor, "do_pad", False):  # OWLv2's boxes are shares of a square
             corners *= corners.new_tensor([[[max(size) / side for side in size * 2]] for size in sizes])
         # The model's logit is (cosine + shift) * scale.

@@ -43,14 +43,16 @@ class Encoder(ABC):
     batch_size: ClassVar[int] = 8
     finds_boxes: ClassVar[bool] = False
     reads_names: ClassVar[bool] = True
+    takes_any_side: ClassVar[bool] = False
     template: ClassVar[str] = "a photo of {}."
     threshold: ClassVar[float] = 0
     """The score from which its makers show a box."""
 
-    def __init__(self, folder: Path, device: torch.device) -> None:
+    def __init__(self, folder: Path, device: torch.device, side: int | None = None) -> None:
         self.model = from_transformers(self.loader, folder).to(device)
+        resized = {"size": {"height": side, "width": side}} if side else {}
         # It runs on the loading threads, where torch's own threads would crowd out the model's.
-        self.processor = from_transformers("AutoImageProcessor", folder, backend="pil")
+        self.processor = from_transformers("AutoImageProcessor", folder, backend="pil", **resized)
         self.tokenizer = from_transformers("AutoTokenizer", folder) if self.reads_names else None
         if self.tokenizer is not None and len(self.tokenizer) <= len(self.tokenizer.all_special_tokens):
             raise UserError(f"{folder} lacks its tokenizer's files, without which the teacher cannot read names.")
@@ -61,8 +63,9 @@ class Encoder(ABC):
             tower.to(self.dtype)
         files = sorted((path.name, path.stat()) for path in folder.iterdir() if path.is_file())
         stamps = [(name, status.st_size, status.st_mtime_ns) for name, status in files]
-        self._store = FeatureStore(ascii((folder.resolve(), stamps, self.dtype)))
-        self.side: int = getattr(getattr(self.model.config, "vision_config", None), "image_size", 0) or self._own_side()
+        self._store = FeatureStore(ascii((folder.resolve(), stamps, self.dtype, *resized.values())))
+        vision = getattr(self.model.config, "vision_config", None)
+        self.side: int = side or getattr(vision, "image_size", 0) or self._own_side()
 
     def _own_side(self) -> int:
         pixels = self._inputs(Image.new("RGB", (256, 256)))["pixel_values"]

@@ -37,6 +37,7 @@ DETECTOR_SIDE = 800
 # The score from which a detector's box becomes a label, as in DETR's own examples.
 DETECTOR_THRESHOLD = 0.7
 UNUSED_LABEL = "N/A"
+DESCRIBING_FLAGS = [name for name in (*OUTSIDE_FLAGS, "teacher_head") if name != "teacher_size"]
 # By transformers' `model_type`.
 ENCODERS: dict[str, type[Encoder]] = {
     **dict.fromkeys(("siglip", "siglip2", "clip"), Clip),
@@ -117,38 +118,43 @@ def _transformers_facts(settings: dict[str, Any], folder: Path) -> Facts:
 def _prompted(
     kind: type[Encoder], folder: Path, source: str, options: TeacherOptions, names: Sequence[str] | None
 ) -> Teacher:
-    options.note_unused([*OUTSIDE_FLAGS, "teacher_head"], "the teacher describes itself")
+    options.note_unused(
+        [*DESCRIBING_FLAGS, *["teacher_size"] * (not kind.takes_any_side)], "the teacher describes itself"
+    )
     question = Question(kind, options, names)
     if kind.reads_names and not Path(source).exists():
         download_tokenizer(source.removeprefix("hf-hub:"), folder)
-    encoder = kind(folder, pick_device(options.device))
+    encoder = kind(folder, pick_device(options.device), options.teacher_size if kind.takes_any_side else None)
     return Teacher(question.put_to(encoder), "PyTorch", None, encoder.parameters, question.fingerprint())
 
 
 def _detector(folder: Path, options: TeacherOptions) -> Teacher:
-    options.note_unused([*OUTSIDE_FLAGS, "teacher_head"], "the detector describes itself")
+    options.note_unused(DESCRIBING_FLAGS, "the detector describes itself")
     model = from_transformers("AutoModelForObjectDetection", folder)
     model = model.to(pick_device(options.device), memory_format=torch.channels_last)
-    return Teacher(
-        _Detector(model, from_transformers("AutoImageProcessor", folder)), "PyTorch", None, model.num_parameters()
-    )
+    processor = from_transformers("AutoImageProcessor", folder)
+    if side := options.teacher_size:
+        keeps_shape = processor.size.get("shortest_edge")
+        size = {"shortest_edge": side, "longest_edge": 2 * side} if keeps_shape else {"height": side, "width": side}
+        processor = from_transformers("AutoImageProcessor", folder, size=size)
+    return Teacher(_Detector(model, processor, side or DETECTOR_SIDE), "PyTorch", None, model.num_parameters())
 
 
 class _Detector(Network):
     """Its own processor resizes each picture, and keeps its shape."""
 
-    slow = True
+    slow, batch_size = True, 1
 
-    def __init__(self, model: Any, processor: Any) -> None:
+    def __init__(self, model: Any, processor: Any, side: int) -> None:
         self._model, self._processor = model, processor
         names = {number: class_name(name) for number, name in sorted(model.config.id2label.items())}
         classes = [name for name in dict.fromkeys(names.values()) if name != UNUSED_LABEL]
         self._labels = {number: classes.index(name) for number, name in names.items() if name != UNUSED_LABEL}
         head = HeadDescription("detect", classes, DETECTOR_THRESHOLD)
-        self.description = Description(DETECTOR_SIDE, "stretch", {OUTSIDE_HEAD: head})
+        self.description = Description(side, "stretch", {OUTSIDE_HEAD: head})
 
     def input_of(self, source: Source) -> Loaded:
-        picture, size = read_picture(source, at_least=DETECTOR_SIDE)
+        picture, size = read_picture(source, at_least=max(self.description.size))
         return Loaded(np.asarray(picture), size)
 
     @torch.no_grad()

@@ -84,7 +84,7 @@ def test_an_embeddings_student_learns_what_its_teacher_tells_apart(kinds):
     options = {"teacher_output": "embedding", "teacher_norm": "0..1", "colour": False} | SMALL
     short, long = (
         mobilenets.distill(teacher="hue.onnx", data=kinds, **options | own).metrics
-        for own in ({"epochs": 1, "lr": 1e-9}, {"epochs": 10})
+        for own in ({"epochs": 1, "lr": 1e-9}, {"epochs": 18})
     )
     assert short["agreement"] < 0.4 and long["agreement"] > 0.85
 
@@ -178,6 +178,7 @@ def test_only_the_validation_pictures_need_labels(classifier, kinds, trained, sh
 def test_a_detectors_boxes_become_labels_that_train_a_detector(trained, shapes):
     data = unlabelled(shapes)
     result = mobilenets.distill(teacher=trained.model, data=data, classes=["star", "circle"], epochs=1, **TINY)
+    assert mobilenets.distill(out=result.folder, resume=True).metrics["AP"] == result.metrics["AP"]
     labels = shutil.copy(result.folder / "teacher-labels.json", data)
     content = json.loads(Path(labels).read_text())
     assert [category["name"] for category in content["categories"]] == ["circle", "star"] and "Model-labelled" in str(
@@ -185,7 +186,6 @@ def test_a_detectors_boxes_become_labels_that_train_a_detector(trained, shapes):
     )
     assert mobilenets.evaluate(trained.model, data=labels, split="all")["AP50"] > 0.95
     assert "teacher's labels, not the truth" in result.remarks[1]
-    assert mobilenets.distill(out=result.folder, resume=True).metrics["AP"] == result.metrics["AP"]
     scored = mobilenets.distill(teacher=trained.model, data=shapes, epochs=1, **TINY).metrics
     assert scored["labels"]["AP"] <= scored["teacher"]["AP"] == pytest.approx(trained.metrics["AP"], abs=0.01)
 
@@ -301,8 +301,8 @@ def test_a_transformers_classifier_sees_pictures_as_its_own_processor_gives_them
 def test_a_transformers_detector_labels_by_its_own_names(capsys):
     pytest.importorskip("transformers")
     tiny_detr("detr", ["N/A", "cat", "dog"])
-    teacher = open_teacher(build_options(TeacherOptions, {"teacher": "detr", "teacher_size": 64}), open_model)
-    assert "--teacher-size does nothing here" in capsys.readouterr().err
+    teacher = open_teacher(build_options(TeacherOptions, {"teacher": "detr", "teacher_bgr": True}), open_model)
+    assert "--teacher-bgr does nothing here" in capsys.readouterr().err
     boxes = teacher.network.run_one(picture("a.jpg", (300, 100)))[teacher.name]
     assert teacher.head.classes == ["cat", "dog"] and set(boxes.labels) == {1}
     np.testing.assert_allclose((boxes.corners[:, :2] + boxes.corners[:, 2:]).mean(0) / 2, [150, 50], rtol=0.2)

@@ -71,6 +71,22 @@ def test_boxes_are_those_of_transformers(family, in_float32):
         assert np.abs(scores[fit > 0.95, int(one.label != "cat")].numpy() - one.score).min() < 5e-3
 
 
+@pytest.mark.parametrize(("family", "shapes"), [("owl", [(48, 48)] * 2), ("detr", [(48, 72), (96, 32)])])
+def test_a_detector_looks_at_the_size_that_is_asked_for(family, shapes):
+    tiny_detr("hub", ["a", "b"]) if family == "detr" else tiny_teacher("hub", family)
+    files, seen = [picture("a.png", (90, 60)), picture("b.png", (30, 90))], []
+    mobilenets.load("hub", classes="a,b")(files)  # kept features of another size must not answer
+    model = mobilenets.load("hub", classes="a,b", teacher_size=48, threshold=0.01)
+
+    def note(module, inputs):
+        if getattr(module, "in_channels", 0) == 3:
+            seen.append(inputs[0].shape[2:])
+
+    with torch.nn.modules.module.register_module_forward_pre_hook(note):
+        assert all(found.detections for found in model(files))
+    assert seen == shapes
+
+
 def test_dino_gives_its_own_features_and_reads_no_names(in_float32):
     model, processor, _ = tiny_teacher("dino", "dino")
     wanted = model(**processor(Image.open(picture("a.png")), return_tensors="pt")).pooler_output[0].detach()
