@@ -50,7 +50,7 @@ def trained(shapes, tmp_path_factory):
 
     out = tmp_path_factory.mktemp("trained")
     return mobilenets.detect(
-        data=shapes, out=out, weights="none", backbone="v1-shallow", width=0.25, resolution=96, epochs=50
+        data=shapes, out=out, weights="none", backbone="v1-shallow", width=0.25, resolution=96, epochs=90
     )
 
 
@@ -107,8 +107,10 @@ def trained_on(name, command, data, **options):
 kinds = labelled_set("kinds", "write_class_demo")
 places = labelled_set("places", "write_place_demo")
 looks = labelled_set("looks", "write_attribute_demo")
-classifier = trained_on("classifier", "classify", "kinds", epochs=10)
-geolocator = trained_on("geolocator", "geolocate", "places", epochs=10)
+classifier = trained_on("classifier", "classify", "kinds", epochs=20)
+# With several cells to a place, the best cell would be a near tie.
+CELL_A_PLACE = {"most_photos": 60}
+geolocator = trained_on("geolocator", "geolocate", "places", epochs=16, **CELL_A_PLACE)
 block_finder = trained_on("block_finder", "detect", "blocks", epochs=30, resolution=64)
 attributer = trained_on("attributer", "attributes", "looks", epochs=12)
 
@@ -127,7 +129,8 @@ def every_head(trained, shapes, kinds, places, looks, tmp_path_factory):
 
     model, sets = trained.model, {"detect": shapes, "classify": kinds, "geolocate": places, "attributes": looks}
     for task, data in list(sets.items())[1:]:
-        model = getattr(mobilenets, task)(data=data, init=model, out=tmp_path_factory.mktemp(task)).model
+        own = CELL_A_PLACE if task == "geolocate" else {}
+        model = getattr(mobilenets, task)(data=data, init=model, out=tmp_path_factory.mktemp(task), **own).model
     tables = (f"[heads.{task}]\ntask = '{task}'\ndata = '{data}'\n" for task, data in sets.items())
     return model, text(model.with_name("tasks.toml"), "".join(tables))
 

@@ -135,7 +135,7 @@ def test_mobile_formats_run_in_their_own_runtime(format, suffix, package, every_
     assert zipfile.ZipFile(f"float.{suffix}").read("detect_labels.txt") == b"circle\nsquare\ntriangle\nstar\n"
     result = mobilenets.export(model, out=f"small.{suffix}", int8=True, data=data)
     assert Path(f"small.{suffix}").stat().st_size < 0.7 * Path(f"float.{suffix}").stat().st_size
-    assert all(head["metric"] and head["agreement"] > 0.9 for head in result["heads"].values())
+    assert all(head["metric"] and head["agreement"] > 0.9 for head in result["heads"].values()), result["heads"]
 
 
 def test_our_onnx_file_teaches_without_further_flags(onnx_detector, trained, shapes):

@@ -77,8 +77,8 @@ def test_the_model_keeps_its_crop_and_its_new_names(capsys):
 
 
 def test_faces_are_cut_by_their_framing_whatever_the_folder_is_called():
-    for name in ("A/A_0001", "A/A_0002", "B/B_0001", "B/B_0002"):
-        picture(f"people/{name}.png", (250, 250))
+    for name in "AB":
+        Image.open(picture(f"people/{name}/{name}_0001.png", (250, 250))).save(f"people/{name}/{name}_0002.png")
     text("people/pairs.txt", "A 1 2\nB 1 2\nA 1 B 1\nA 2 B 2")
     pets("lfw-notes", range(8))
     teacher, face = ROOT / "tests/stored/version-1/embed.pt", "people/A/A_0001.png"
