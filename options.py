@@ -421,9 +421,15 @@ class ExportOptions(HeadOptions, DataOptions, ProposalOptions):
     tolerance: float = 0.01
     """The most that the file may lose of the task's metric. Default: 0.01, one point."""
     nms: bool = True
-    """ONNX: do NMS in the graph. Turn off for accelerators that lack it."""
+    """ONNX: do NMS in the graph. Turn off for accelerators that lack it, and for OpenCV 4."""
+    any_batch: bool = False
+    """ONNX: take any number of pictures in one call. A detector then leaves NMS to your app."""
+    threshold: float | None = None
+    """The lowest score that a detector in the file reports. Default: the model's own."""
+    description: FilePath | None = None
+    """Also write the file's description to this .json file, for runtimes that cannot read it from the file."""
     overwrite: bool = False
-    """Replace the file."""
+    """Replace the files."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from ..datasets.dataset import DataSet
 from ..datasets.index import data_path
 from ..datasets.labels.none import UNLABELLED
@@ -17,7 +19,7 @@ from ..export.executorch_file import ExecuTorchConverter
 from ..export.graph import Converter
 from ..export.litert_file import LiteRtConverter
 from ..export.onnx_file import OnnxConverter
-from ..export.verifying import FLOAT_DRIFT, Comparison, Reference, int8_file, made_up_pictures, rung_name
+from ..export.verifying import FLOAT_DRIFT, Comparison, Reference, check_batch, int8_file, made_up_pictures, rung_name
 from ..files import check_outputs, write_atomically
 from ..inference.description import Description
 from ..inference.exported import RUNTIME_NAMES, SUFFIXES, ExportedNetwork, format_of
@@ -26,6 +28,7 @@ from ..inference.pictures import Source
 from ..inference.timing import latency_ms
 from ..messages import UserError, figure, say
 from ..options import ExportFormat, ExportOptions
+from ..tasks.detection.head import DetectionHead
 from ..tasks.models import open_model
 from ..tasks.registry import task_named
 from .head_data import data_of_heads, labelled_sets, read_as_trained
@@ -41,13 +44,16 @@ DISAGREEMENT_PER_TOLERANCE = 5
 def run_export(options: ExportOptions) -> dict[str, Any]:
     format, out = _destination(options)
     model = open_model(options.model, options.proposals).only(options.heads)
+    _apply_options(model, options)
     trained = TorchNetwork(model, FAINTEST_SCORE)
     labelled, sets = _read(trained.description, options)
     held_out = {name: _sample(dataset, _held_out_split(dataset), COMPARED_PICTURES) for name, dataset in sets.items()}
     if not options.int8:
         held_out = {name: [*held_out.get(name, ()), *made_up_pictures()] for name in model.heads}
     say(f"Converting for {RUNTIME_NAMES[format]}.")
-    new_converter, remarks = partial(CONVERTERS[format], nms=options.nms and format == "onnx", cost=model.cost()), []
+    nms = options.nms and format == "onnx" and not options.any_batch
+    new_converter = partial(CONVERTERS[format], nms=nms, any_batch=options.any_batch, cost=model.cost())
+    remarks = []
     try:
         if options.int8:
             training = {name: _sample(dataset, "train", SCORED_PICTURES) for name, dataset in sets.items()}
@@ -56,6 +62,8 @@ def run_export(options: ExportOptions) -> dict[str, Any]:
         else:
             content = new_converter(model).in_float()
         exported = ExportedNetwork(content, format, FAINTEST_SCORE)
+        if options.any_batch:
+            check_batch(content, trained)
     except UserError:
         raise
     except Exception as error:  # each converter has errors of its own
@@ -86,6 +94,9 @@ def run_export(options: ExportOptions) -> dict[str, Any]:
         remarks.append(f"{name} sees a picture as tiles, and the times are for one. Your app must cut and merge them.")
     remarks += [] if sets else ["It was compared on generated pictures. Add --data to score both models on yours."]
     write_atomically(out, content)
+    if options.description:
+        write_atomically(Path(options.description), msgspec.json.format(msgspec.json.encode(exported.description)))
+        remarks.append(f"Its description: {options.description}")
     file = {"file": str(out), "format": format, "runtime": RUNTIME_NAMES[format], "int8": options.int8}
     return file | sides | {"heads": heads, "remarks": remarks}
 
@@ -98,10 +109,25 @@ def _destination(options: ExportOptions) -> tuple[ExportFormat, Path]:
     format = options.format or (options.out and format_of(options.out)) or "onnx"
     suffix = next(suffix for suffix, own in SUFFIXES.items() if own == format)
     out = Path(options.out or Path(options.model).with_suffix("").as_posix() + "-int8" * options.int8 + suffix)
-    check_outputs([out], overwrite=options.overwrite, inputs=[Path(options.model)])
+    described = [Path(options.description)] if options.description else []
+    if described and described[0].suffix.lower() != ".json":
+        raise UserError(f"--description {options.description} must end in .json.")
+    if options.any_batch and format != "onnx":
+        raise UserError("--any-batch is for ONNX files.")
+    check_outputs([out, *described], overwrite=options.overwrite, inputs=[Path(options.model)])
     if format_of(out) != format:
         raise UserError(f"--out {out} must end in {suffix}, by which {format} files are recognised.")
     return format, out
+
+
+def _apply_options(model: Model, options: ExportOptions) -> None:
+    if options.any_batch and any(head.proposals for head in model.heads.values()):
+        raise UserError("Faster-RCNN takes one picture at a time. Leave out --any-batch.")
+    if options.threshold is not None:
+        if not (detectors := [head for head in model.heads.values() if isinstance(head, DetectionHead)]):
+            raise UserError("--threshold is for detectors. This file will give every score, for your app to judge.")
+        for head in detectors:
+            head.threshold = options.threshold
 
 
 def _read(model: Description, options: ExportOptions) -> tuple[dict[str, DataSet], dict[str, DataSet]]:

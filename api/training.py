@@ -98,7 +98,7 @@ def _planned(command: str, run: Run, demo_folder: Path, device: torch.device) ->
     if options.budget_ms and not options.resume:
         from ..export.budget import within_budget
 
-        specs = [HeadSpec(goal.task, goal.options) for goal in goals]
+        specs = [HeadSpec(goal.task, goal.options, goal.outputs(sets[goal.name])) for goal in goals]
         options = run.options = distributed.from_first(partial(within_budget, options, specs, size(options)[1]))
     if options.is_demo:
         options = _as_demo(options, DEMO_MINUTES if heads else goals[0].task.trainer.demo_minutes)

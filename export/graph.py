@@ -49,10 +49,10 @@ class Converter(ABC):
     # Early layers suffer most from quantising, and hold few of the weights. Each rung keeps more of them in float.
     ladder: tuple[int | None, ...] = (0, 5, 14, 26, None)
 
-    def __init__(self, model: Model, *, nms: bool, cost: Cost | None = None) -> None:
+    def __init__(self, model: Model, *, nms: bool, any_batch: bool = False, cost: Cost | None = None) -> None:
         """`cost` is that of the model before its batch norms were folded."""
         self.graph, self.example, cost = Graph(model, self.format).eval(), model.example_input(), cost or model.cost()
-        self.description = msgspec.structs.replace(model.description(), nms=nms)
+        self.description, self.any_batch = msgspec.structs.replace(model.description(), nms=nms), any_batch
         self.description.mult_adds, self.description.parameters = cost.mult_adds.total(), cost.parameters.total()
 
     @abstractmethod

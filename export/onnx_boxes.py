@@ -44,7 +44,8 @@ def append_nms(graph: onnx.GraphProto, about: Description, name: str) -> None:
         return node("Gather", rows, constant(0 if by_class else 1), axis=1, called=called)
 
     # A box that lay outside the picture has no area left.
-    extents = node("MatMul", boxes_of(kept), constant([[-1, 0], [0, -1], [1, 0], [0, 1]], np.float32))
+    corners = boxes_of(kept)
+    extents = node("Sub", *(node("Gather", corners, constant(pair), axis=1) for pair in ([2, 3], [0, 1])))
     shorter = node("Min", *(node("Gather", extents, constant(axis), axis=1) for axis in (0, 1)))
     kept = node("Compress", kept, node("Greater", shorter, constant(0, np.float32)), axis=0)
     if head.one_label:

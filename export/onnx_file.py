@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
+from onnxscript import opset18 as op
 
 from ..inference.runtimes import INPUT, METADATA_KEY
 from .graph import Converter, quietly
@@ -17,6 +19,11 @@ OPSET = 18
 IR_VERSION = 8
 
 
+def _hard_sigmoid(features: Any) -> Any:
+    """OpenCV's DNN gives wrong results for the HardSigmoid operator in squeeze-excite, without an error."""
+    return op.Clip(op.Add(op.Mul(features, 1 / 6), 0.5), 0.0, 1.0)
+
+
 class OnnxConverter(Converter):
     format = "onnx"
 
@@ -26,7 +33,14 @@ class OnnxConverter(Converter):
         names = [about.tensor_name(name, part) for name, head in about.heads.items() for part in head.kind.tensors]
         with quietly():
             program = torch.onnx.export(
-                self.graph, (self.example,), input_names=[INPUT], output_names=names, opset_version=OPSET, verbose=False
+                self.graph,
+                (torch.cat([self.example] * (1 + self.any_batch)),),  # tracing takes a size of 1 for fixed
+                input_names=[INPUT],
+                output_names=names,
+                opset_version=OPSET,
+                dynamic_shapes=({0: "batch"},) if self.any_batch else None,
+                custom_translation_table={torch.ops.aten.hardsigmoid.default: _hard_sigmoid},
+                verbose=False,
             )
         assert program
         model = program.model_proto

@@ -11,6 +11,7 @@ from ..inference.exported import ExportedNetwork
 from ..inference.network import Network
 from ..inference.overlaps import LOWEST_THRESHOLD
 from ..inference.pictures import PictureError, Source
+from ..inference.runtimes import INPUT, onnx_session
 from ..messages import UserError, say
 from ..options import ExportFormat
 from .equalising import equalised
@@ -57,6 +58,16 @@ class Reference:
             agreement = head.kind.agreement(ours, theirs, (head.threshold, head.threshold))
             comparisons[name] = Comparison(agreement, head.kind.drift(ours, theirs), len(ours))
         return comparisons
+
+
+def check_batch(content: bytes, trained: Network) -> None:
+    """Raises unless an ONNX file gives each picture of a batch what it gives that picture alone."""
+    session = onnx_session(content)
+    pixels = np.stack([trained.input_of(source).pixels for source in made_up_pictures()])
+    singly = zip(*(session.run(None, {INPUT: picture[None]}) for picture in pixels), strict=True)
+    for together, parts in zip(session.run(None, {INPUT: pixels}), singly, strict=True):
+        if not np.allclose(together, np.concatenate(parts), atol=FLOAT_DRIFT):
+            raise UserError("In a batch, the file answers differently, so nothing was written. Leave out --any-batch.")
 
 
 def int8_file(

@@ -59,6 +59,10 @@ class Goal:
     def read(self, data: FilePath) -> DataSet[Any]:
         return self.divided(self.labels(data, self.task.labels))
 
+    def outputs(self, dataset: DataSet[Any]) -> int | None:
+        """How many the head will have, if that is known before planning."""
+        return len(dataset.classes) or None
+
     def plan(self, job: Job) -> Plan:
         return self.task.trainer.plan(job)
 

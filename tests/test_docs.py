@@ -100,7 +100,7 @@ def test_a_pages_commands_run_in_their_order(page, cli, trained, shapes):
     listed = commands(page)
     if page.stem == "training":  # these go on from the README
         listed.insert(0, next(command for command in commands(PAGES[0]) if command[0] == "detect"))
-    if page.stem == "deployment":
+    if page.stem in ("deployment", "other-runtimes"):
         shutil.copytree(trained.folder, "runs/mine")
         shutil.rmtree("my-data")
         shutil.copytree(shapes, "my-data")

@@ -18,6 +18,7 @@ from PIL import Image
 
 import mobilenets
 from mobilenets import UserError
+from mobilenets.export import budget
 from mobilenets.export.equalising import equalised
 from mobilenets.export.graph import quietly
 from mobilenets.export.onnx_file import OnnxConverter
@@ -177,8 +178,11 @@ def test_a_sweeps_candidates_are_timed_elsewhere_and_decide_a_budget(cli, kinds,
         mobilenets.classify(budget_ms=20, **options)
 
 
-def test_a_budget_can_be_timed_on_this_machine(kinds):
+def test_a_budget_is_timed_on_this_machine_with_the_datas_classes(kinds, monkeypatch):
+    timed, timing_of = [], budget.timing_of
+    monkeypatch.setattr(budget, "timing_of", lambda own: timed.append(own.description) or timing_of(own))
     result = mobilenets.classify(data=kinds, budget_ms=5000, epochs=1, **TINY)
+    assert [len(own.heads["classify"].classes) for own in timed] == [4]
     assert "within its budget of 5000 ms" in mobilenets.export(result.model)["remarks"][0]
 
 

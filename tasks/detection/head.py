@@ -104,7 +104,8 @@ def predictor(inputs: int, outputs: int, *, scores: bool = False) -> nn.Conv2d:
 
 def by_anchor(outputs: Sequence[Tensor], values: int) -> Tensor:
     """Maps (batch, anchors a cell * values, h, w) -> float32 (batch, all anchors, values)."""
-    return torch.cat([output.permute(0, 2, 3, 1).reshape(len(output), -1, values) for output in outputs], 1).float()
+    batch = outputs[0].shape[0]  # len() would fix it in an exported graph
+    return torch.cat([output.permute(0, 2, 3, 1).reshape(batch, -1, values) for output in outputs], 1).float()
 
 
 def rows_by_class(convs: nn.ModuleList, classes: int) -> list[Tensor]:

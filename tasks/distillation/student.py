@@ -63,6 +63,9 @@ class Student(Goal):
         rest = [file for file in (pictures.files if pictures else ()) if file not in listed]
         return unseen(rest, [file for split, part in truth.splits.items() if split != "train" for file in part.files])
 
+    def outputs(self, dataset: DataSet[Any]) -> int | None:
+        return len(self.teacher.head.classes) or self.teacher.head.dimensions
+
     def plan(self, job: Job) -> Plan:
         options, about = self.options, self.teacher.network.description
         say(f"Teacher: {options.teacher}, to {self.task.name} at {about.size} px.")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ...backbone.contract import Backbone
@@ -49,8 +50,9 @@ class GeolocationHead(LinearHead):
         """
         scores = self(maps).softmax(1)
         own, best = scores.topk(min(CANDIDATES, len(self.cells)))
-        cosines = (self.vectors[best][:, :, None] * self.vectors).sum(3)  # (batch, candidates, cells)
+        # Indexing would be exported as GatherND, which OpenCV 4 lacks.
+        cosines = (F.embedding(best, self.vectors)[:, :, None] * self.vectors).sum(3)  # (batch, candidates, cells)
         # Float32 cosines cannot tell 1 km, so a cell's own score stands for the first threshold.
         near = torch.stack([(cosines > math.cos(km / EARTH_KM)).float() for km in THRESHOLDS_KM[1:]]).sum(0)
         winner = (own + (near * scores[:, None]).sum(2)).argmax(1, keepdim=True)
-        return scores, self.places[best.gather(1, winner)[:, 0]]
+        return scores, F.embedding(best.gather(1, winner), self.places).flatten(1)
