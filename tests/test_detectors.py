@@ -8,6 +8,7 @@ from mobilenets.backbone.contract import BackboneSpec
 from mobilenets.datasets.box_batches import IGNORED, PADDING, Targets
 from mobilenets.sizes import Size
 from mobilenets.tasks.detection.anchorfree_loss import assign
+from mobilenets.tasks.detection.focal_loss import quality_focal_loss
 from mobilenets.tasks.detection.boxes import centres, sides
 from mobilenets.tasks.detection.frameworks import FRAMEWORKS
 from mobilenets.tasks.detection.frcnn_loss import sample
@@ -87,3 +88,17 @@ def test_a_head_takes_over_the_classes_it_shares_by_name(framework):
     ratios = [scores[..., a] / scores[..., c] for scores, a, c in ((old_scores, 0, 2), (new_scores, 2, 1))]
     torch.testing.assert_close(*ratios, equal_nan=True)
     torch.testing.assert_close(old_boxes[:, :, 0], new_boxes[:, :, min(2, new_boxes.shape[2] - 1)])
+
+
+def test_the_quality_focal_loss_and_its_gradient_are_the_plain_formulas():
+    torch.manual_seed(0)
+    logits, judged = (8 * torch.randn(2, 30, 5)).requires_grad_(), torch.rand(2, 30) < 0.8
+    places, quality = tuple(torch.tensor([[0, 1, 1], [3, 3, 9], [4, 0, 0]])), torch.rand(3)
+    judged[places[:2]] = True
+    wanted = torch.zeros_like(logits).index_put_(places, quality)
+    entropy = torch.nn.functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+    losses = (
+        (entropy * (logits.sigmoid() - wanted) ** 2)[judged].sum(),
+        quality_focal_loss(logits, judged, places, quality),
+    )
+    torch.testing.assert_close(*((loss, *torch.autograd.grad(3 * loss, logits)) for loss in losses))

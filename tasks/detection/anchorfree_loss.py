@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torchvision.ops import generalized_box_iou_loss
 
@@ -12,6 +11,7 @@ from ...engine.model import Maps
 from ...sizes import Size
 from .anchorfree import STRIDES, AnchorFreeHead, AnchorFreeOutputs
 from .boxes import centres, contains, from_centres, iou, sides
+from .focal_loss import quality_focal_loss
 from .matching import in_ignored_region
 
 CELLS_PER_BOX = 10
@@ -35,14 +35,11 @@ class Assignment(NamedTuple):
 def anchorfree_loss(head: AnchorFreeHead, maps: Maps, size: Size, targets: Targets) -> dict[str, Tensor]:
     outputs = head(maps, size)
     pictures, cells, boxes, labels, quality = assign(outputs, targets)
-    wanted = torch.zeros_like(outputs.logits).index_put_((pictures, cells, labels), quality)
     judged = ~in_ignored_region(targets, centres(outputs.starts)[None])
     judged[pictures, cells] = True
-    # Quality focal loss (Li et al., 2020): cells that are already right weigh little.
-    weight = (outputs.logits.sigmoid() - wanted).square() * judged[..., None]
-    class_loss = (F.binary_cross_entropy_with_logits(outputs.logits, wanted, reduction="none") * weight).sum()
+    class_loss = quality_focal_loss(outputs.logits, judged, (pictures, cells, labels), quality)
     box_loss = (generalized_box_iou_loss(outputs.boxes[pictures, cells], boxes) * quality).sum()
-    total = quality.sum().clamp(min=len(wanted))
+    total = quality.sum().clamp(min=len(judged))
     return {"class": class_loss / total, "box": BOX_WEIGHT * box_loss / total}
 
 
