@@ -18,6 +18,7 @@ setup(
     package_data={
         "mobilenets": ["py.typed"],
         "mobilenets.engine": ["report.html.jinja"],
+        "mobilenets.tasks.detection": ["pretrained.pt"],
         "mobilenets.tasks.geolocation": ["coastlines.json"],
     },
     cmdclass={"build_py": BuildPackage},

@@ -107,7 +107,9 @@ def _planned(command: str, run: Run, demo_folder: Path, device: torch.device) ->
         goal.options = goal.task.trainer.completed(own, init, goal.trained)
     options = options if heads else goals[0].options
     seed_generators(options.seed, device)
-    start = start_from(options, init, list(sets), size(options), max(own.bit_depth or 0 for own in sets.values()))
+    pretrained = None if init or heads or version < 4 else goals[0].task.trainer.pretrained(options)
+    bits = max(own.bit_depth or 0 for own in sets.values())
+    start = start_from(options, init, pretrained, list(sets), size(options), bits)
 
     run.began = time.monotonic() - reading_seconds
     shared = start, run.folder, len(heads)

@@ -17,9 +17,9 @@ RUN = Path(__file__).resolve().parents[1] / "run.py"
 runpy.run_path(str(RUN))["load_package"]()
 
 
-def mobilenets(*arguments: object) -> dict:
+def mobilenets(*arguments: object, run: Path = RUN) -> dict:
     """Runs one of our commands as a user would, and returns its JSON."""
-    done = subprocess.run([sys.executable, RUN, *map(str, arguments), "--json"], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, run, *map(str, arguments), "--json"], capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
     return json.loads(done.stdout)
@@ -52,10 +52,10 @@ def median_ms(calls: dict[str, Callable[[], object]], seconds: float = 2.0, roun
     return {name: statistics.median(values) for name, values in times.items()}
 
 
-def trained(command: str, *arguments: object) -> dict:
+def trained(command: str, *arguments: object, run: Path = RUN) -> dict:
     """The metrics of a run whose folder is not kept."""
     with TemporaryDirectory() as out:
-        return mobilenets(command, *arguments, "--out", out)
+        return mobilenets(command, *arguments, "--out", out, run=run)
 
 
 def row(*cells: object) -> None:

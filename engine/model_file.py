@@ -19,7 +19,7 @@ from ..options import BackboneOptions, TrainOptions
 from ..sizes import Resolution, Size
 from .model import Head, Model
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MODEL, RUN_STATE = "mobilenets model", "mobilenets run state"
 
 

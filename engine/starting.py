@@ -32,6 +32,8 @@ class Start:
     checkpoint: Checkpoint | None = None
     frozen: bool = False
     """The backbone must stay as it is."""
+    head: Head | None = None
+    """One that was pretrained together with the backbone."""
 
     @cached_property
     def classifier(self) -> Published | None:
@@ -45,16 +47,24 @@ class Start:
 
 
 def start_from(
-    options: TrainOptions, init: Model | None, trained: Sequence[str], size: tuple[str, int], bits: int
+    options: TrainOptions,
+    init: Model | None,
+    pretrained: Model | None,
+    trained: Sequence[str],
+    size: tuple[str, int],
+    bits: int,
 ) -> Start:
     """Protects all heads but `trained`. `size` is the default backbone and resolution, `bits` the data's depth."""
     if init:
         say(f"Backbone: {init.backbone.spec}, from {options.init}.")
         start = Start(init, "pretrained")
+    elif pretrained:
+        say(f"Backbone: {pretrained.backbone.spec}, pretrained together with its head on everyday photos.")
+        (head,) = pretrained.heads.values()
+        start = Start(Model(pretrained.backbone, Size.of(size[1])), "pretrained", head=head)
     else:
         found = starting_backbone(options.backbone, options.width, str(options.weights), size[0])
         start = Start(Model(found.backbone, Size.of(size[1])), found.origin, found.checkpoint)
-        start.model.budget_ms = options.budget_ms
     model = start.model
     others = {name: head for name, head in model.heads.items() if name not in trained}
     if others and options.size not in (None, model.size):
@@ -66,6 +76,7 @@ def start_from(
     for head in others.values():
         head.requires_grad_(False)
     model.bit_depth = (others and model.bit_depth) or bits or model.bit_depth
+    model.budget_ms = model.budget_ms if init else options.budget_ms
     model.size, model.demo = options.size or model.size, options.is_demo
     return replace(start, frozen=options.freeze_backbone or bool(others))
 

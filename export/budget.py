@@ -7,7 +7,7 @@ from ..backbone.checkpoints import DownloadError, find_checkpoint
 from ..backbone.pretrained import published_weights
 from ..inference.exported import ExportedNetwork
 from ..messages import UserError, say
-from ..options import TrainOptions
+from ..options import MultitaskOptions, TrainOptions
 from ..sizes import Size
 from ..tasks.models import HeadSpec, untrained_model
 from .candidates import Candidate, candidates
@@ -32,7 +32,7 @@ def within_budget(options: TrainOptions, heads: list[HeadSpec], own_resolution: 
         if (milliseconds := latency(candidate)) is None:
             continue
         tried[candidate] = milliseconds
-        if milliseconds <= usable and _has_weights(candidate, options):
+        if milliseconds <= usable and _has_weights(candidate, options, heads):
             say(f"For a budget of {options.budget_ms:g} ms: {candidate}, which takes {milliseconds:.2f} ms as ONNX.")
             return options.changed(
                 backbone=candidate.backbone, width=candidate.width, resolution=candidate.size.as_option
@@ -71,8 +71,11 @@ def _from_this_machine(heads: list[HeadSpec], usable: float, last: Candidate) ->
     return latency
 
 
-def _has_weights(candidate: Candidate, options: TrainOptions) -> bool:
+def _has_weights(candidate: Candidate, options: TrainOptions, heads: list[HeadSpec]) -> bool:
     if options.weights != "auto" or options.is_demo:
+        return True
+    own = options.changed(backbone=candidate.backbone, width=candidate.width)
+    if not isinstance(options, MultitaskOptions) and heads[0].task.trainer.pretrained(own):
         return True
     try:
         find_checkpoint(published_weights(candidate.backbone, candidate.width))

@@ -102,6 +102,10 @@ class Trainer(ABC):
     def completed(self, options: Any, init: Model | None, trained: Head | None) -> Any:
         """The options, with what follows from a demo or from the starting model."""
 
+    def pretrained(self, options: Any) -> Model | None:
+        """The package's own backbone and head, where the options choose no other."""
+        return None
+
     @abstractmethod
     def untrained(self, options: Any, backbone: Backbone, size: Size, outputs: int | None) -> Head:
         """A head whose cost can be measured, by default with the paper's number of outputs."""

@@ -123,11 +123,11 @@ def onnx_detector(trained, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def every_head(trained, shapes, kinds, places, looks, tmp_path_factory):
+def every_head(trained, shapes, tints, places, looks, tmp_path_factory):
     """The detector with a head of each other task added, and a multitask file that names their data."""
     import mobilenets
 
-    model, sets = trained.model, {"detect": shapes, "classify": kinds, "geolocate": places, "attributes": looks}
+    model, sets = trained.model, {"detect": shapes, "classify": tints, "geolocate": places, "attributes": looks}
     for task, data in list(sets.items())[1:]:
         own = CELL_A_PLACE if task == "geolocate" else {}
         model = getattr(mobilenets, task)(data=data, init=model, out=tmp_path_factory.mktemp(task), **own).model

@@ -2,17 +2,20 @@
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mobilenets.backbone.build import build_backbone
 from mobilenets.backbone.contract import BackboneSpec
 from mobilenets.datasets.box_batches import IGNORED, PADDING, Targets
 from mobilenets.sizes import Size
 from mobilenets.tasks.detection.anchorfree_loss import assign
-from mobilenets.tasks.detection.focal_loss import quality_focal_loss
 from mobilenets.tasks.detection.boxes import centres, sides
+from mobilenets.tasks.detection.focal_loss import quality_focal_loss
 from mobilenets.tasks.detection.frameworks import FRAMEWORKS
 from mobilenets.tasks.detection.frcnn_loss import sample
 from mobilenets.tasks.detection.matching import Matches, match
+from mobilenets.tasks.detection.side_bins import BINS, distribution_loss, expected_boxes
 
 KINDS = ["anchorfree", "ssd300", "frcnn300"]
 
@@ -20,7 +23,11 @@ KINDS = ["anchorfree", "ssd300", "frcnn300"]
 def head_and_maps(framework, side, classes=("a", "b")):
     torch.manual_seed(0)
     backbone = build_backbone(BackboneSpec("v1-shallow", 0.125))
-    head = FRAMEWORKS[framework].head(backbone, {name: number for number, name in enumerate(classes)})
+    ids, layout = (
+        {name: number for number, name in enumerate(classes)},
+        {"layout": 2} if framework == "anchorfree" else {},
+    )
+    head = FRAMEWORKS[framework].head(backbone, ids, **layout)
     return head, backbone(torch.randint(256, (1, side, side, 3)))
 
 
@@ -102,3 +109,13 @@ def test_the_quality_focal_loss_and_its_gradient_are_the_plain_formulas():
         quality_focal_loss(logits, judged, places, quality),
     )
     torch.testing.assert_close(*((loss, *torch.autograd.grad(3 * loss, logits)) for loss in losses))
+
+
+@given(st.lists(st.floats(0, BINS[-1], width=32), min_size=4, max_size=4), st.sampled_from([8.0, 32.0]))
+def test_the_distribution_that_the_loss_asks_for_decodes_to_the_box(distances, stride):
+    cells, strides = torch.tensor([[100.0, 40, 132, 72]]), torch.tensor([[stride]])
+    box = centres(cells).repeat(1, 2) + torch.tensor(distances) * torch.tensor([-1, -1, 1, 1]) * stride
+    logits = torch.zeros(1, 4 * len(BINS), requires_grad=True)
+    (gradient,) = torch.autograd.grad(distribution_loss(logits, cells, strides, box), logits)
+    wanted = (1 / len(BINS) - 4 * gradient).clamp(min=1e-12)  # the gradient is softmax less the target
+    torch.testing.assert_close(expected_boxes(wanted.log(), cells, strides), box, atol=0.01, rtol=0)

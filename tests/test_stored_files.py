@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from builders import ROOT, leaves
 
 import mobilenets
@@ -13,6 +14,7 @@ import mobilenets
 VERSION_1 = ROOT / "tests/stored/version-1"
 VERSION_2 = ROOT / "tests/stored/version-2"
 VERSION_3 = ROOT / "tests/stored/version-3"
+VERSION_4 = ROOT / "tests/stored/version-4"
 
 
 def assert_among(expected, found):
@@ -87,3 +89,22 @@ def test_a_version_3_run_resumes(cli):
     shutil.copytree(VERSION_3.parent, "stored")
     status, _, notes = cli("detect", "--out", "stored/version-3/run", "--resume")
     assert status == 0 and "Resuming at step 2" in notes and "tiles of 48x32" in notes
+
+
+def test_a_version_4_model_gives_the_detections_it_gave():
+    found = mobilenets.load(VERSION_4 / "model.pt", threshold=0)(VERSION_1 / "photo.png").detections[:10]
+    assert_among(json.loads((VERSION_4 / "detections.json").read_text()), found)
+
+
+def test_a_version_4_run_resumes(cli):
+    shutil.copytree(VERSION_4.parent, "stored")
+    status, _, notes = cli("detect", "--out", "stored/version-4/run", "--resume")
+    assert status == 0 and "Resuming at step 2" in notes
+
+
+def test_a_version_1_detector_is_fine_tuned_with_its_own_layers():
+    before = torch.load(VERSION_1 / "anchorfree.pt")["tensors"]
+    tuned = mobilenets.detect(init=VERSION_1 / "anchorfree.pt", data=VERSION_1 / "data", epochs=1, lr=1e-9).model
+    after, name = torch.load(tuned)["tensors"], "head_modules._detect.locators.0.weight"
+    assert after.keys() == before.keys()
+    torch.testing.assert_close(after[name], before[name])

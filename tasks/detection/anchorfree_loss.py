@@ -9,14 +9,15 @@ from torchvision.ops import generalized_box_iou_loss
 from ...datasets.box_batches import Targets
 from ...engine.model import Maps
 from ...sizes import Size
-from .anchorfree import STRIDES, AnchorFreeHead, AnchorFreeOutputs
+from .anchorfree import STRIDES, AnchorFreeHead, AnchorFreeOutputs, strides_of
 from .boxes import centres, contains, from_centres, iou, sides
 from .focal_loss import quality_focal_loss
 from .matching import in_ignored_region
+from .side_bins import distribution_loss
 
 CELLS_PER_BOX = 10
 SCORE_POWER, IOU_POWER = 0.5, 6
-BOX_WEIGHT = 1.5
+BOX_WEIGHT, SIDES_WEIGHT = 1.5, 0.3
 # Even the smallest object may use the cells in a square this wide, so none goes without.
 LEAST_REACH = 1.5 * STRIDES[0]
 
@@ -38,9 +39,12 @@ def anchorfree_loss(head: AnchorFreeHead, maps: Maps, size: Size, targets: Targe
     judged = ~in_ignored_region(targets, centres(outputs.starts)[None])
     judged[pictures, cells] = True
     class_loss = quality_focal_loss(outputs.logits, judged, (pictures, cells, labels), quality)
-    box_loss = (generalized_box_iou_loss(outputs.boxes[pictures, cells], boxes) * quality).sum()
+    codes, starts = outputs.codes[pictures, cells], outputs.starts[cells]
+    box_losses = BOX_WEIGHT * generalized_box_iou_loss(head.decoded(codes, starts), boxes)
+    if head.side_bins:
+        box_losses = box_losses + SIDES_WEIGHT * distribution_loss(codes, starts, strides_of(starts), boxes)
     total = quality.sum().clamp(min=len(judged))
-    return {"class": class_loss / total, "box": BOX_WEIGHT * box_loss / total}
+    return {"class": class_loss / total, "box": (box_losses * quality).sum() / total}
 
 
 @torch.no_grad()

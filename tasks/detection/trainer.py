@@ -8,6 +8,7 @@ from typing import Any, cast
 from ...backbone.contract import Backbone
 from ...datasets.dataset import DataSet
 from ...engine.model import Head, Model
+from ...engine.model_file import FORMAT_VERSION
 from ...engine.plan import Outcome, Plan
 from ...inference.pictures import Region
 from ...messages import UserError, counted, say, some_of
@@ -18,6 +19,7 @@ from .anchorfree import AnchorFreeHead
 from .frameworks import FRAMEWORKS, framework_of
 from .frcnn import FasterRcnnHead
 from .head import DetectionHead
+from .pretrained import pretrained_detector, start_head
 from .report import detection_sections
 from .shared_boxes import overlapping_classes
 from .sizing import fitted_input
@@ -52,6 +54,11 @@ class DetectionTrainer(Trainer):
             return options.changed(width=DEMO_V1_WIDTH)
         return options
 
+    def pretrained(self, options: Any) -> Model | None:
+        usual = (options.framework or DEFAULT, options.weights, options.recipe) == (DEFAULT, "auto", "default")
+        fits = options.backbone in (None, FRAMEWORKS[DEFAULT].backbone) and options.width in (None, 1)
+        return pretrained_detector() if usual and fits else None
+
     def untrained(self, options: Any, backbone: Backbone, size: Size, outputs: int | None) -> Head:
         return _head(options, backbone, {str(number): number for number in range(outputs or PAPER_CLASSES)})
 
@@ -61,7 +68,7 @@ class DetectionTrainer(Trainer):
         job, cache = job.checked()
         if not (dataset := job.dataset).class_counts("train").any():
             raise UserError(f"The training pictures in {dataset.root} have no boxes to learn from.")
-        head = _head(options, model.backbone, dataset.class_ids, trained)
+        head = _head(options, model.backbone, dataset.class_ids, trained, job.format_version)
         framework = FRAMEWORKS[options.framework or DEFAULT]
         head.tiles = tiles
         _set_label_rule(head, dataset)
@@ -70,6 +77,8 @@ class DetectionTrainer(Trainer):
             job.say_changes(*([name for name in own.classes if name not in known] for own in (head, trained)))
         elif trained:
             say(f"The head {job.name} starts afresh as {options.framework or DEFAULT}; only the backbone is kept.")
+        elif isinstance(job.start.head, DetectionHead) and (known := start_head(head, job.start.head)):
+            say(f"These classes start from pretrained ones of the same name: {some_of(known, 20)}.")
         recipe = framework.paper_recipe if options.recipe == "paper" else framework.recipe
         # From scratch, all heads' pictures make one batch, which has one size.
         one_size = job.heads and job.start.origin != "pretrained"
@@ -94,8 +103,16 @@ def _set_label_rule(head: DetectionHead, dataset: DataSet[Any]) -> None:
         say(f"Boxes of {some_of(head.may_overlap)} often lie on another class's, so those may get several labels.")
 
 
-def _head(options: Any, backbone: Backbone, class_ids: dict[str, int], trained: Head | None = None) -> DetectionHead:
-    head = FRAMEWORKS[options.framework or DEFAULT].head(backbone, class_ids)
+def _head(
+    options: Any,
+    backbone: Backbone,
+    class_ids: dict[str, int],
+    trained: Head | None = None,
+    format_version: int = FORMAT_VERSION,
+) -> DetectionHead:
+    kind = FRAMEWORKS[options.framework or DEFAULT].head
+    layout = trained.layout if isinstance(trained, AnchorFreeHead) else 1 if format_version < 4 else 2
+    head = AnchorFreeHead(backbone, class_ids, layout) if kind is AnchorFreeHead else kind(backbone, class_ids)
     head.proposals = head.proposals and (options.proposals or (trained and trained.proposals) or head.proposals)
     return head
 
