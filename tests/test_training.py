@@ -24,8 +24,8 @@ def test_the_default_detector_learns_and_leaves_a_whole_run_folder(trained):
     assert metrics["AP50"] > 0.3 > 3 * metrics["baseline"]["AP50"]
     assert metrics["test"]["split"] == "test" and metrics["test"]["threshold"] == metrics["threshold"]
     history = list(csv.DictReader((trained.folder / "history.csv").read_text().splitlines()))
-    assert float(history[-1]["epoch"]) == 50 and float(history[-1]["loss"]) < float(history[0]["loss"])
-    assert tomllib.loads((trained.folder / "config.toml").read_text())["epochs"] == 50
+    assert float(history[-1]["epoch"]) == 90 and float(history[-1]["loss"]) < float(history[0]["loss"])
+    assert tomllib.loads((trained.folder / "config.toml").read_text())["epochs"] == 90
     assert len(list(trained.predictions.glob("*.jpg"))) == 8
     links = re.findall(r'(?:src|href)="(.{5})', trained.report.read_text(encoding="utf-8"))
     assert links == ["data:"] * 17
