@@ -47,6 +47,9 @@ def run_export(options: ExportOptions) -> dict[str, Any]:
     _apply_options(model, options)
     trained = TorchNetwork(model, FAINTEST_SCORE)
     labelled, sets = _read(trained.description, options)
+    if options.description:
+        label_files = [file for dataset in [*labelled.values(), *sets.values()] for file in dataset.label_files]
+        check_outputs([Path(options.description)], overwrite=options.overwrite, inputs=label_files)
     held_out = {name: _sample(dataset, _held_out_split(dataset), COMPARED_PICTURES) for name, dataset in sets.items()}
     if not options.int8:
         held_out = {name: [*held_out.get(name, ()), *made_up_pictures()] for name in model.heads}
@@ -80,11 +83,11 @@ def run_export(options: ExportOptions) -> dict[str, Any]:
         remarks += [f"{name} finds nothing in these pictures, so its faintest boxes were compared." for name in silent]
     if not options.int8:
         _check_float(compared, format)
-    scored = (
-        TorchNetwork(model, FAINTEST_SCORE, every_label=True),
-        ExportedNetwork(content, format, FAINTEST_SCORE, every_label=True),
-    )
-    heads = {name: _verdict(name, own, *scored, labelled.get(name), options) for name, own in compared.items()}
+    scored: list[Network] = []
+    if labelled:
+        scored.append(TorchNetwork(model, FAINTEST_SCORE, every_label=True))
+        scored.append(ExportedNetwork(content, format, FAINTEST_SCORE, every_label=True))
+    heads = {name: _verdict(name, own, scored, labelled.get(name), options) for name, own in compared.items()}
     sides = {
         "trained": {"bytes": _size(model), "latency_ms": latency_ms(TorchNetwork(model))},
         "exported": {"bytes": len(content), "latency_ms": latency_ms(ExportedNetwork(content, format))},
@@ -169,22 +172,17 @@ def _check_float(compared: dict[str, Comparison], format: ExportFormat) -> None:
 
 
 def _verdict(
-    name: str,
-    compared: Comparison,
-    trained: Network,
-    exported: Network,
-    dataset: DataSet | None,
-    options: ExportOptions,
+    name: str, compared: Comparison, networks: Sequence[Network], dataset: DataSet | None, options: ExportOptions
 ) -> dict[str, Any]:
-    """Raises where the file loses too much."""
+    """Raises where the file loses too much. With a data set, `networks` are the trained and the exported one."""
     result: dict[str, Any] = {"agreement": compared.agreement, "pictures": compared.pictures}
     result |= dict.fromkeys(("metric", "split", "trained", "exported"))
     remedy = "Nothing was written. Raise --tolerance, or export without --int8."
     if dataset:
-        task = task_named(trained.description.heads[name].task)
+        task = task_named(networks[0].description.heads[name].task)
         split, metric = _held_out_split(dataset), task.metrics[0]
         sample = dataset.with_split(split, [split], SCORED_PICTURES)
-        before, after = (task.score(network, name, sample, split).headline()[metric] for network in (trained, exported))
+        before, after = (task.score(network, name, sample, split).headline()[metric] for network in networks)
         if before is not None and before - after > options.tolerance + 1e-9:
             raise UserError(f"{name}'s {metric} on {split} would fall from {before:.3f} to {after:.3f}. {remedy}")
         return result | {"metric": metric, "split": split, "trained": before, "exported": after}

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from builders import ROOT, exif, text, untrained
+from builders import ROOT, coco, exif, text, untrained
 from PIL import Image
 
 import mobilenets
@@ -123,6 +123,16 @@ def test_flags_that_do_not_fit_are_refused(model, options, message):
     with pytest.raises(UserError, match=message):
         mobilenets.export(STORED / model, **{"out": "model.onnx"} | options)
     assert not list(Path().glob("model.*")) and Path("taken.json").read_text() == "mine"
+
+
+@pytest.mark.parametrize("data", ["pets", "pets/_annotations.coco.json"])
+def test_a_description_never_replaces_the_labels(trained, data):
+    name = mobilenets.load(trained.model).description.heads["detect"].classes[0]
+    labels = coco("pets", {f"{number}.jpg": [(1, [10, 10, 40, 40])] for number in range(12)}, {1: name})
+    before = labels.read_bytes()
+    with pytest.raises(UserError, match="is an input"):
+        mobilenets.export(trained.model, out="model.onnx", data=data, description=labels, overwrite=True)
+    assert labels.read_bytes() == before and not Path("model.onnx").exists()
 
 
 @pytest.fixture
