@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from mobilenets.datasets.boxes import BoxLabels
+from mobilenets.datasets.dataset import examples_of, objects
+from mobilenets.datasets.saving import as_coco
 from mobilenets.inference.pictures import read_picture, size_of
 from mobilenets.threads import in_order
 
@@ -30,22 +33,21 @@ def sheet(folder: Path, name: str, photos: Photos, grid: np.ndarray) -> list[Any
     return boxes
 
 
-def as_coco(folder: Path, splits: dict[str, Photos], one_class: bool) -> str:
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    ids: dict[str, int] = {}
-    for split, photos in splits.items():
-        for file, boxes in photos.items():
-            width, height = size_of(folder / file)
-            images.append({"id": len(images) + 1, "file_name": file, "width": width, "height": height, "split": split})
-            for label, corners, ignored in boxes:
-                left, top, right, bottom = np.multiply(corners, (width, height) * 2).tolist()
-                box = {"id": len(annotations) + 1, "image_id": len(images), "iscrowd": int(ignored)}
-                box["category_id"] = ids.setdefault("object" if one_class else label, len(ids) + 1)
-                annotations.append(box | {"bbox": np.round([left, top, right - left, bottom - top], 1).tolist()})
-    categories = [{"id": number, "name": name} for name, number in ids.items()]
-    info = {"description": "Model-labelled by DETR and OWL"}
-    return json.dumps({"info": info, "images": images, "annotations": annotations, "categories": categories})
+def labels_file(folder: Path, splits: dict[str, Photos], one_class: bool) -> bytes:
+    places: dict[str, int] = {}
+
+    def labelled(file: str, boxes: list[Any]) -> BoxLabels:
+        size, ignored = size_of(folder / file), np.array([box[2] for box in boxes], bool)
+        corners = np.reshape([box[1] for box in boxes], (-1, 4)) * (size * 2)
+        labels = np.array([places.setdefault("object" if one_class else box[0], len(places)) for box in boxes], int)
+        areas = (corners[:, 2:] - corners[:, :2]).prod(1)
+        return BoxLabels(file, size, corners, labels, ignored, np.zeros_like(ignored), areas, ())
+
+    photos = [photo for part in splits.values() for photo in part.items()]
+    examples = examples_of([str(folder / file) for file, _ in photos], objects(labelled(*photo) for photo in photos))
+    ids = {name: place + 1 for name, place in places.items()}
+    parts = [split for split, part in splits.items() for _ in part]
+    return as_coco(examples, ids, folder, splits=parts, description="Model-labelled by DETR and OWL")
 
 
 def main() -> None:
@@ -62,7 +64,7 @@ def main() -> None:
     made = list(in_order(lambda own: sheet(folder, own[0], train, own[1]), zip(names, grids, strict=True)))
     splits = {"train": train | dict(zip(names, made, strict=True)), "val": val}
     for name in ("classes", "objects"):
-        (folder / f"{name}.json").write_text(as_coco(folder, splits, one_class=name == "objects"))
+        (folder / f"{name}.json").write_bytes(labels_file(folder, splits, one_class=name == "objects"))
 
 
 if __name__ == "__main__":
