@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ..sizes import Size
@@ -14,6 +13,7 @@ from .boxes import BoxLabels
 from .cache import PictureCache
 from .colour import MID_GREY, jitter_colours
 from .dataset import Examples
+from .views import resampled
 
 PADDING, IGNORED = -1, -2
 LEAST_VISIBLE_SHARE = 0.3
@@ -61,7 +61,7 @@ def make_batch(
         for offset, (left, top, right, bottom) in enumerate(tiles):
             member = (first + offset) % len(pictures)
             if (pixels := decoded[member]) is not None:
-                placed = paste(canvas[top:bottom, left:right], pixels, pictures[member], how, random)
+                placed = paste(canvas[top:bottom, left:right], pixels, pictures[member], how, random, first)
                 parts.append(placed + np.array([left, top, left, top, 0]))
         rows.append(np.concatenate(parts))
     batch = torch.from_numpy(canvases)
@@ -69,7 +69,12 @@ def make_batch(
 
 
 def paste(
-    tile: np.ndarray, pixels: np.ndarray, picture: BoxLabels, how: Augmentation, random: np.random.Generator
+    tile: np.ndarray,
+    pixels: np.ndarray,
+    picture: BoxLabels,
+    how: Augmentation,
+    random: np.random.Generator,
+    turn: int = 0,
 ) -> np.ndarray:
     """Fills `tile` with a random view of the picture. Returns the view's rows of corners and label."""
     tile_size, stored_size = np.array(tile.shape[1::-1]), np.array(pixels.shape[1::-1])
@@ -85,13 +90,12 @@ def paste(
     high = np.maximum(np.ceil((start + extent).clip(0, 1) * stored_size).astype(int), low + 1)
     size = np.rint(np.minimum(1 / extent, 1) * tile_size).astype(int).clip(min=1)
     corner = np.minimum(np.rint((-start / extent).clip(min=0) * tile_size).astype(int), tile_size - size)
-    crop = torch.from_numpy(pixels[low[1] : high[1], low[0] : high[0]])
-    view = F.interpolate(crop[None].permute(0, 3, 1, 2), size[::-1].tolist(), mode="bilinear", antialias=True)
+    view = resampled(pixels[low[1] : high[1], low[0] : high[0]], Size(*size.tolist()), turn)
     boxes = (boxes * np.tile(stored_size, 2) - np.tile(low, 2)) * np.tile(size / (high - low), 2)
     if how.flip and random.random() < 0.5:
-        view = view.flip(3)
+        view = view.flip(1)
         boxes[:, [0, 2]] = size[0] - boxes[:, [2, 0]]
-    tile[corner[1] : corner[1] + size[1], corner[0] : corner[0] + size[0]] = view[0].permute(1, 2, 0).numpy()
+    tile[corner[1] : corner[1] + size[1], corner[0] : corner[0] + size[0]] = view.numpy()
     visible = boxes.clip(0, np.tile(size, 2))
     sides = visible[:, 2:] - visible[:, :2]
     mostly_there = sides.prod(1) >= LEAST_VISIBLE_SHARE * (boxes[:, 2:] - boxes[:, :2]).prod(1)

@@ -64,6 +64,7 @@ class Model(nn.Module):
     demo = False
     budget_ms: float | None = None
     bit_depth: int | None = None
+    antialias = False
 
     def __init__(self, backbone: Backbone, size: Size, resize: Resize = "stretch") -> None:
         super().__init__()
@@ -90,6 +91,7 @@ class Model(nn.Module):
         """The same modules, less the other heads."""
         model = Model(self.backbone, self.size, self.resize)
         model.demo, model.budget_ms, model.bit_depth = self.demo, self.budget_ms, self.bit_depth
+        model.antialias = self.antialias
         for name in chosen_heads(list(self.heads), names):
             model.set_head(name, self.heads[name])
         return model
@@ -105,6 +107,7 @@ class Model(nn.Module):
     def description(self) -> Description:
         heads = {name: replace(head.description(), trained_on=head.trained_on) for name, head in self.heads.items()}
         spec, rest = self.backbone.spec, {"demo": self.demo, "budget_ms": self.budget_ms, "bit_depth": self.bit_depth}
+        rest["antialias"] = self.antialias or self.resize == "crop"
         return Description(self.size.resolution, self.resize, heads, spec.name, spec.width, **rest)  # type: ignore[arg-type]
 
     def forward(self, pixels: Tensor) -> dict[str, tuple[Tensor, ...]]:

@@ -19,7 +19,7 @@ from ..options import BackboneOptions, TrainOptions
 from ..sizes import Resolution, Size
 from .model import Head, Model
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 MODEL, RUN_STATE = "mobilenets model", "mobilenets run state"
 
 
@@ -56,6 +56,7 @@ def _plain_values(model: Model) -> dict[str, Any]:
         "backbone": asdict(model.backbone.spec),
         "resolution": model.size.resolution,
         "resize": model.resize,
+        "antialias": model.antialias,
         "demo": model.demo,
         "budget_ms": model.budget_ms,
         "bit_depth": model.bit_depth,
@@ -80,6 +81,7 @@ def load_model(path: Path, head_class: Callable[[str], Callable[..., Head]]) -> 
         resize, budget_ms = msgspec.convert([content["resize"], content.get("budget_ms")], tuple[Resize, float | None])
         model = Model(build_backbone(spec), size, resize)
         model.demo, model.budget_ms, model.bit_depth = content["demo"], budget_ms, content.get("bit_depth", 16)
+        model.antialias = content.get("antialias", True)
         for name, head in content["heads"].items():
             TrainOptions(head=name)
             model.set_head(name, head_class(head["kind"])(model.backbone, **head["settings"]))

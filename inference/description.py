@@ -14,7 +14,7 @@ from .tiles import Tiling
 Resize = Literal["stretch", "crop"]
 Crop = Literal["box", "face", "none"]
 MOST_SIDE = 4096
-EXPORT_FORMAT_VERSION = 3
+EXPORT_FORMAT_VERSION = 4
 # Format version 1 named only the task.
 VERSION_1_OUTPUTS = {"detect": "detections", "classify": "classes", "geolocate": "place", "embed": "embedding"}
 
@@ -94,6 +94,8 @@ class Description(msgspec.Struct):
     parameters: int | None = None
     bit_depth: Annotated[int, msgspec.Meta(ge=8, le=16)] | None = None
     """How many bits of a 16-bit picture are in use. None takes as many as each picture's brightest pixel needs."""
+    antialias: bool = True
+    """Whether resizing must filter. Otherwise the model was trained on rough resizing too."""
     checksum: tuple[int, int] | None = None
     """How many bytes of an exported file hold the network, and their CRC-32."""
     format_version: int = EXPORT_FORMAT_VERSION

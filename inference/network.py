@@ -60,7 +60,7 @@ class Network(ABC):
 
     def input_of(self, source: Source) -> Loaded:
         about, tiles = self.description, {}
-        pixels, first_size = network_input(source, about.size, about.resize, about.bit_depth)
+        pixels, first_size = network_input(source, about.size, about.resize, about.bit_depth, about.antialias)
         for name, tiling in self.tilings.items():
             grids = tiling.grids(first_size, about.size)
             tiles[name] = list(cut_tiles(read_picture(source, grids[0].size, about.bit_depth)[0], grids))

@@ -44,6 +44,8 @@ FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "TIFF", "GIF")
 MAX_PIXELS = 120_000_000
 # The "crop" rule keeps this share of the shorter side, as ImageNet classifiers are scored.
 CROP_SHARE = 0.875
+# From this many times the input's pixels, taking samples is quicker than filtering, and close to it.
+QUICK_FROM_AREA = 2
 OTHER_BYTE = {
     "RGB;16B": "RGB;16L",
     "RGB;16L": "RGB;16B",
@@ -129,12 +131,16 @@ def cut_out(region: Region, whole: Image.Image, first_size: tuple[int, int]) -> 
 
 
 def network_input(
-    source: Source, size: Size, resize: str = "stretch", bit_depth: int | None = None
+    source: Source, size: Size, resize: str = "stretch", bit_depth: int | None = None, antialias: bool = True
 ) -> tuple[np.ndarray, tuple[int, int]]:
     """Pixels (height, width, 3) of the whole picture stretched, or of its middle, and its first size."""
     if resize == "stretch":
         image, first_size = read_picture(source, size, bit_depth)
-        return np.asarray(image.resize(size, Image.Resampling.BILINEAR)), first_size
+        if antialias or image.width * image.height < QUICK_FROM_AREA * size.area:
+            return np.asarray(image.resize(size, Image.Resampling.BILINEAR)), first_size
+        # The mean of four pixels, however many the picture has.
+        samples = image.resize((2 * size.width, 2 * size.height), Image.Resampling.NEAREST)
+        return np.asarray(samples.reduce(2)), first_size
     image, first_size = read_picture(source, math.ceil(max(size) / CROP_SHARE), bit_depth)
     width, height = CROP_SHARE * min(image.width / size.width, image.height / size.height) * np.array(size)
     left, top = (image.width - width) / 2, (image.height - height) / 2

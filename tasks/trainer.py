@@ -80,6 +80,7 @@ class Job:
         if recipe.resize not in (None, model.resize) and model.heads.keys() - {self.name}:
             raise UserError(f"{self.options.init} sees only a picture's middle, and {self.name} needs the whole.")
         model.resize = recipe.resize or model.resize
+        model.antialias |= self.format_version < 5
         model.set_head(self.name, head)
         recipe = replace(recipe, flip=flip is not False, colour=recipe.colour * self.options.colour)
         return adapt_recipe(recipe, self.start, self.options)

@@ -49,7 +49,7 @@ class ViewTargets(Targets):
         return random_view(random, self.recipe.least_area, self.recipe.most_aspect, self.recipe.flip)
 
     def rendered(self, decoded: list[np.ndarray | None], views: list[View], random: np.random.Generator) -> Tensor:
-        pixels = render(decoded, views, self.size)
+        pixels = render(decoded, views, self.size, varied=True)
         if not self.recipe.colour:
             return pixels
         pixels = jitter_colours(pixels, random, self.recipe.colour)
