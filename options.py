@@ -244,6 +244,8 @@ class TrainOptions(DeviceOptions, BackboneOptions):
     """Train only the head. That is always so when the model has other heads."""
     budget_ms: float | None = None
     """Pick the backbone, width and resolution that should score best within this latency, as ONNX."""
+    budget_int8: bool = False
+    """Let --budget-ms count on `export --int8`, which often leaves room for a better model."""
     timings: FilePath | None = None
     """The target device's timings for --budget-ms, from `profile`. Default: this machine is timed."""
     flip: bool | None = None
@@ -281,8 +283,8 @@ class TrainOptions(DeviceOptions, BackboneOptions):
             raise UserError("Give --epochs or --minutes, not both.")
         if self.resume and self.overwrite:
             raise UserError("Give --resume or --overwrite, not both.")
-        if self.timings and not self.budget_ms:
-            raise UserError("--timings goes with --budget-ms.")
+        if (self.timings or self.budget_int8) and not self.budget_ms:
+            raise UserError("--timings and --budget-int8 go with --budget-ms.")
         if self.head is not None and not re.fullmatch(r"[\w-]+", self.head):
             raise UserError(f"--head takes letters, digits, _ and -, not {self.head!r}.")
 
@@ -415,9 +417,9 @@ class ExportOptions(HeadOptions, DataOptions, ProposalOptions):
     out: FilePath | None = None
     """The file to write. Default: beside the model."""
     data: FilePath | None = None
-    """Pictures to verify on and, for --int8, to calibrate on. With labels, both models are scored."""
+    """Pictures to verify on and, for --int8, to tune on. With labels, both models are scored."""
     int8: bool = False
-    """Quantise to 8 bits, for a quarter of the size."""
+    """Compute in 8 bits, for less time and a third of the size."""
     tolerance: float = 0.01
     """The most that the file may lose of the task's metric. Default: 0.01, one point."""
     nms: bool = True
@@ -449,6 +451,8 @@ class ProfileOptions(HeadOptions, ProposalOptions, BackboneOptions):
     """Time every generation, width and resolution in ONNX Runtime, less what the flags fix."""
     out: FilePath | None = None
     """The folder for a sweep's timings.json and plot. Default: a new folder under runs/."""
+    int8: bool = False
+    """Time a sweep's candidates in INT8 too."""
     keep_candidates: bool = False
     """Also write a sweep's ONNX files, to be timed on another device."""
     overwrite: bool = False

@@ -1,7 +1,6 @@
 """`export`: converts, verifies, and only then writes."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +18,14 @@ from ..export.executorch_file import ExecuTorchConverter
 from ..export.graph import Converter
 from ..export.litert_file import LiteRtConverter
 from ..export.onnx_file import OnnxConverter
-from ..export.verifying import FLOAT_DRIFT, Comparison, Reference, check_batch, int8_file, made_up_pictures, rung_name
+from ..export.verifying import FLOAT_DRIFT, Comparison, Reference, check_batch, made_up_pictures, tuning_pictures
 from ..files import check_outputs, write_atomically
 from ..inference.description import Description
 from ..inference.exported import RUNTIME_NAMES, SUFFIXES, ExportedNetwork, format_of
 from ..inference.network import FAINTEST_SCORE, Network
 from ..inference.pictures import Source
 from ..inference.timing import latency_ms
-from ..messages import UserError, figure, say
+from ..messages import UserError, counted, figure, say
 from ..options import ExportFormat, ExportOptions
 from ..tasks.detection.head import DetectionHead
 from ..tasks.models import open_model
@@ -55,15 +54,16 @@ def run_export(options: ExportOptions) -> dict[str, Any]:
         held_out = {name: [*held_out.get(name, ()), *made_up_pictures()] for name in model.heads}
     say(f"Converting for {RUNTIME_NAMES[format]}.")
     nms = options.nms and format == "onnx" and not options.any_batch
-    new_converter = partial(CONVERTERS[format], nms=nms, any_batch=options.any_batch, cost=model.cost())
     remarks = []
     try:
+        converter = CONVERTERS[format](model, nms=nms, any_batch=options.any_batch)
         if options.int8:
             training = {name: _sample(dataset, "train", SCORED_PICTURES) for name, dataset in sets.items()}
-            content, float_layers = int8_file(new_converter, format, trained, training, options.tolerance)
-            remarks.append(f"INT8 with {rung_name(float_layers)}, chosen on training pictures.")
+            tuned_on = tuning_pictures(trained, training)
+            say(f"Tuning INT8 against the float model, on {counted(len(tuned_on), 'training picture')}.")
+            content = converter.in_int8(tuned_on)
         else:
-            content = new_converter(model).in_float()
+            content = converter.in_float()
         exported = ExportedNetwork(content, format, FAINTEST_SCORE)
         if options.any_batch:
             check_batch(content, trained)
@@ -92,7 +92,7 @@ def run_export(options: ExportOptions) -> dict[str, Any]:
         "trained": {"bytes": _size(model), "latency_ms": latency_ms(TorchNetwork(model))},
         "exported": {"bytes": len(content), "latency_ms": latency_ms(ExportedNetwork(content, format))},
     }
-    remarks += _budget_remarks(model, format, sides["exported"]["latency_ms"])
+    remarks += _budget_remarks(model, options.int8, sides["exported"]["latency_ms"]) if format == "onnx" else []
     for name in trained.tilings:
         remarks.append(f"{name} sees a picture as tiles, and the times are for one. Your app must cut and merge them.")
     remarks += [] if sets else ["It was compared on generated pictures. Add --data to score both models on yours."]
@@ -108,7 +108,7 @@ def _destination(options: ExportOptions) -> tuple[ExportFormat, Path]:
     if format_of(options.model):
         raise UserError(f"{options.model} is exported already. Give the trained model.pt.")
     if options.int8 and not options.data:
-        raise UserError("--int8 needs --data: pictures to calibrate on, and others to check the result on.")
+        raise UserError("--int8 needs --data: pictures to tune on, and others to check the result on.")
     format = options.format or (options.out and format_of(options.out)) or "onnx"
     suffix = next(suffix for suffix, own in SUFFIXES.items() if own == format)
     out = Path(options.out or Path(options.model).with_suffix("").as_posix() + "-int8" * options.int8 + suffix)
@@ -195,8 +195,9 @@ def _size(model: Model) -> int:
     return sum(tensor.nbytes for tensor in model.state_dict().values())
 
 
-def _budget_remarks(model: Model, format: ExportFormat, milliseconds: float) -> list[str]:
-    if not model.budget_ms or format != "onnx":
+def _budget_remarks(model: Model, int8: bool, milliseconds: float) -> list[str]:
+    if not model.budget_ms:
         return []
-    verdict = "within" if milliseconds <= model.budget_ms else "OVER"
-    return [f"On this machine it takes {milliseconds:.1f} ms, {verdict} its budget of {model.budget_ms:g} ms."]
+    over = milliseconds > model.budget_ms
+    verdict = f"{'OVER' if over else 'within'} its budget of {model.budget_ms:g} ms"
+    return [f"On this machine it takes {milliseconds:.1f} ms, {verdict}." + " Try --int8." * (over and not int8)]

@@ -21,8 +21,8 @@ def run_profile(options: ProfileOptions) -> dict[str, Any]:
         from ..export.timings import time_candidates
 
         return time_candidates(Path(options.model), options)
-    if (options.out or options.keep_candidates) and not options.sweep:
-        raise UserError("--out and --keep-candidates go with --sweep.")
+    if (options.out or options.keep_candidates or options.int8) and not options.sweep:
+        raise UserError("--out, --keep-candidates and --int8 go with --sweep.")
     if options.model and exported:
         network = open_exported(options.model, heads=options.heads)
         costs = {"mult_adds": network.description.mult_adds, "parameters": network.description.parameters}

@@ -35,7 +35,8 @@ def machine() -> str:
     import torch
 
     native = "with" if torch.cpu._is_avx512_bf16_supported() else "without"
-    return f"{os.cpu_count()} cores, {native} native bfloat16, torch {torch.__version__}"
+    vnni = "with" if torch.cpu._is_vnni_supported() else "without"
+    return f"{os.cpu_count()} cores, {native} native bfloat16, {vnni} AVX-512 VNNI, torch {torch.__version__}"
 
 
 def median_ms(calls: dict[str, Callable[[], object]], seconds: float = 2.0, rounds: int = 5) -> dict[str, float]:

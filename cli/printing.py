@@ -59,7 +59,7 @@ def show_profile(profile: dict[str, Any]) -> None:
     if "candidates" in profile:
         rows = [
             [
-                row["backbone"],
+                row["backbone"] + ", INT8" * row["int8"],
                 f"{row['width']:g}",
                 Size.of(row["resolution"]),
                 f"{row['mult_adds'] / 1e6:,.0f}",

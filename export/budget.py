@@ -1,5 +1,6 @@
 """`--budget-ms`: the configuration that fits a latency and should score best."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from ..inference.exported import ExportedNetwork
 from ..messages import UserError, say
 from ..options import MultitaskOptions, TrainOptions
 from ..sizes import Size
-from ..tasks.models import HeadSpec, untrained_model
+from ..tasks.models import HeadSpec
 from .candidates import Candidate, candidates
 from .timings import read_timings, timing_of
 
@@ -24,9 +25,11 @@ def within_budget(options: TrainOptions, heads: list[HeadSpec], own_resolution: 
         raise UserError("--budget-ms chooses the backbone. Leave out --init, and with --weights name their --backbone.")
     assert options.budget_ms
     usable = USABLE_SHARE * options.budget_ms
-    listed = candidates(options, own_resolution)
+    listed = candidates(options, own_resolution, options.budget_int8)
     file = options.timings
-    latency = _from_file(Path(file), heads) if file else _from_this_machine(heads, usable, listed[-1])
+    latency = (
+        _from_file(Path(file), heads, options.budget_int8) if file else _from_this_machine(heads, usable, listed[-1])
+    )
     tried: dict[Candidate, float] = {}
     for candidate in listed:
         if (milliseconds := latency(candidate)) is None:
@@ -34,6 +37,8 @@ def within_budget(options: TrainOptions, heads: list[HeadSpec], own_resolution: 
         tried[candidate] = milliseconds
         if milliseconds <= usable and _has_weights(candidate, options, heads):
             say(f"For a budget of {options.budget_ms:g} ms: {candidate}, which takes {milliseconds:.2f} ms as ONNX.")
+            if candidate.int8:
+                say("To meet the budget, export it with --int8.")
             return options.changed(
                 backbone=candidate.backbone, width=candidate.width, resolution=candidate.size.as_option
             )
@@ -46,26 +51,29 @@ def within_budget(options: TrainOptions, heads: list[HeadSpec], own_resolution: 
     )
 
 
-def _from_file(path: Path, heads: list[HeadSpec]) -> Callable[[Candidate], float | None]:
+def _from_file(path: Path, heads: list[HeadSpec], int8: bool) -> Callable[[Candidate], float | None]:
     tasks = sorted(head.task.name for head in heads)
     rows = [row for row in read_timings(path) if sorted(row.tasks) == tasks]
     if not rows:
         raise UserError(f"--timings {path} has no model for {', '.join(tasks)}. Make them with profile --sweep --task.")
-    return {Candidate(row.backbone, row.width, Size.of(row.resolution)): row.latency_ms for row in rows}.get
+    if int8 and not any(row.int8 for row in rows):
+        raise UserError(f"--timings {path} has no INT8 model. Make them with profile --sweep --int8.")
+    return {Candidate(own.backbone, own.width, Size.of(own.resolution), own.int8): own.latency_ms for own in rows}.get
 
 
 def _from_this_machine(heads: list[HeadSpec], usable: float, last: Candidate) -> Callable[[Candidate], float | None]:
     """Exporting takes seconds, so a candidate is passed over where a larger one of its generation shows it too slow."""
     say("Timing candidates on this machine.")
-    rates: dict[str, list[tuple[int, float]]] = {}
+    rates: dict[tuple[str, bool], list[tuple[int, float]]] = defaultdict(list)
 
     def latency(candidate: Candidate) -> float | None:
-        if candidate.backbone in rates and candidate != last:
-            cost = untrained_model(heads, *candidate).cost().mult_adds.total()
-            if any(taken * min(1, cost / own) / BEST_SCALING > usable for own, taken in rates[candidate.backbone]):
+        known = rates[candidate.backbone, candidate.int8]
+        if known and candidate != last:
+            cost = candidate.model(heads).cost().mult_adds.total()
+            if any(taken * min(1, cost / own) / BEST_SCALING > usable for own, taken in known):
                 return None
         timing = timing_of(ExportedNetwork(candidate.exported(heads), "onnx"))
-        rates.setdefault(candidate.backbone, []).append((timing.mult_adds, timing.latency_ms))
+        known.append((timing.mult_adds, timing.latency_ms))
         return timing.latency_ms
 
     return latency

@@ -1,60 +1,89 @@
-"""Evens out the channels between two convolutions, which INT8 makes share one scale (Nagel et al., 2019)."""
+"""Evens out the channels of each map, which INT8 makes share one scale (Nagel et al., 2019)."""
 
-import itertools
 from collections.abc import Sequence
-from contextlib import ExitStack
+from operator import attrgetter
+from typing import Any, cast
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from scipy.cluster.hierarchy import DisjointSet
+from torch import Tensor
+from torch.fx import GraphModule, Interpreter, Node
 
-from ..backbone.layers import is_depthwise
-from ..engine.model import Model
+from .layers import ADDITION, MOVES, aten, is_convolution, is_relu
 
-MOST_GAIN, PICTURES_AT_ONCE = 16, 8
+MOST_GAIN = 16
+# At 1 all channels would peak alike, and the readers' weights would take the whole spread.
+STRENGTH = 0.5
+
+
+class _Peaks(Interpreter):
+    """Notes the largest magnitude in each channel of each map."""
+
+    def __init__(self, module: GraphModule) -> None:
+        super().__init__(module)
+        self.peaks: dict[Node, Tensor] = {}
+
+    def run_node(self, node: Node) -> Any:
+        value = super().run_node(node)
+        if (is_convolution(node) or _keeps_scale(node)) and value.ndim == 4:
+            peak = value.abs().amax((0, 2, 3))
+            self.peaks[node] = peak.maximum(self.peaks.get(node, peak))
+        return value
 
 
 @torch.no_grad()
-def equalised(model: Model, calibration: Sequence[np.ndarray]) -> Model:
-    """A folded copy with the same outputs."""
-    model, pixels = model.for_inference(), torch.from_numpy(np.stack(calibration))
-    peaks: dict[nn.Conv2d, Tensor] = {}  # of each convolution's input channels, in the order in which they run
-
-    def note(conv: nn.Conv2d, inputs: tuple[Tensor, ...]) -> None:
-        peak = inputs[0].abs().amax((0, 2, 3))
-        peaks[conv] = peak.maximum(peaks.get(conv, peak))
-
-    def outputs() -> Tensor:
-        return torch.cat([part.flatten() for parts in model(pixels[:1]).values() for part in parts])
-
-    with ExitStack() as hooks:
-        for module in model.modules():
-            if isinstance(module, nn.Conv2d):
-                hooks.enter_context(module.register_forward_pre_hook(note))
-        for batch in pixels.split(PICTURES_AT_ONCE):
-            model(batch)
-    expected = outputs()
-    for first, second in itertools.pairwise(peaks):
-        if first.out_channels == second.in_channels and (second.groups == 1 or is_depthwise(second)):
-            gains = _gains(peaks[second], second)
-            _move(first, second, gains)
-            # Where something else reads the map too, or its activation is not linear in scale, the outputs show it.
-            if not torch.allclose(outputs(), expected, rtol=1e-3, atol=1e-5):
-                _move(first, second, 1 / gains)
-    return model
+def equalise(module: GraphModule, pictures: Sequence[Tensor]) -> None:
+    """Changes the weights, and not the outputs for these pictures."""
+    measured = _Peaks(module)
+    for pixels in pictures:
+        measured.run(pixels, enable_io_processing=False)
+    for maps in _joined_maps(list(module.graph.nodes)):
+        writers = [node for node in maps if not _keeps_scale(node)]
+        readers = [reader for node in maps for reader in node.users if is_convolution(reader)]
+        if readers and all(map(is_convolution, writers)) and all(_owns_weights(own) for own in writers + readers):
+            _scale(module, maps, _gains({node: measured.peaks[node] for node in maps}))
+    module.recompile()
 
 
-def _gains(peaks: Tensor, reader: nn.Conv2d) -> Tensor:
-    """A depthwise reader has a weight scale for each channel. Any other would take the spread into its weights."""
-    gains = (peaks.max() / peaks).nan_to_num(1, posinf=1)
-    if not is_depthwise(reader):
-        weights = (reader.weight / reader.weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-12)).abs()
-        gains = (gains * weights.amax((0, 2, 3))).sqrt()
-    return gains.clamp(1, MOST_GAIN)
+def _keeps_scale(node: Node) -> bool:
+    adds_maps = node.target is ADDITION and all(isinstance(own, Node) for own in node.args)
+    return adds_maps or is_relu(node) or node.target in MOVES
 
 
-def _move(first: nn.Conv2d, second: nn.Conv2d, gains: Tensor) -> None:
-    first.weight.mul_(gains.view(-1, 1, 1, 1))
-    if first.bias is not None:
-        first.bias.mul_(gains)
-    second.weight.div_(gains.view(-1, 1, 1, 1) if is_depthwise(second) else gains.view(1, -1, 1, 1))
+def _owns_weights(layer: Node) -> bool:
+    return len(layer.all_input_nodes[1].users) == 1
+
+
+def _joined_maps(nodes: list[Node]) -> list[list[Node]]:
+    """Each group must be scaled as one, such as all the maps along a chain of shortcuts."""
+    groups = DisjointSet(nodes)
+    for node in filter(_keeps_scale, nodes):
+        for given in node.all_input_nodes:
+            groups.merge(node, given)
+    return [sorted(group) for group in groups.subsets()]
+
+
+def _gains(peaks: dict[Node, Tensor]) -> Tensor:
+    kept = [peak for node, peak in peaks.items() if not all(map(is_relu, node.users))]
+    highest = torch.stack(kept).amax(0)
+    gains = ((highest.max() / highest).nan_to_num(1, posinf=1) ** STRENGTH).clamp(max=MOST_GAIN)
+    for node, peak in peaks.items():
+        if node.target is aten.hardtanh.default:
+            gains = gains.minimum(cast(float, node.args[2]) / peak)
+    return gains
+
+
+def _scale(module: GraphModule, maps: list[Node], gains: Tensor) -> None:
+    for node in maps:
+        for stored in node.all_input_nodes[1:] if is_convolution(node) else ():
+            attrgetter(str(stored.target))(module).movedim(0, -1).mul_(gains)
+        for reader in [own for own in node.users if not _keeps_scale(own)]:
+            if is_convolution(reader):
+                weight = attrgetter(str(reader.all_input_nodes[1].target))(module)
+                by_group = gains.view(-1, 1, weight.shape[1], 1, 1)
+                weight.unflatten(0, (len(by_group), -1)).div_(by_group)
+                continue
+            module.register_buffer(name := f"{node.name}_losses", 1 / gains[:, None, None])
+            with module.graph.inserting_before(reader):
+                restored = module.graph.call_function(aten.mul.Tensor, (node, module.graph.get_attr(name)))
+            reader.replace_input_with(node, restored)

@@ -1,6 +1,7 @@
 """The module that every format converts, and what a converter must do."""
 
 import contextlib
+import importlib
 import io
 import logging
 import os
@@ -11,17 +12,24 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.fx import GraphModule
 
-from ..backbone.cost import Cost
 from ..engine.model import Model
 from ..inference.runtimes import DESCRIPTION_FILE
+from ..messages import needs
+from .equalising import equalise
+from .quantising import Operators, quantised
+from .tuning import tune
 
 STANDARD_ERROR = 2
+EQUALISING_PICTURES = 48
+VIEWS = (torch.ops.aten.view.default, torch.ops.aten._unsafe_view.default)
 
 
 class Graph(nn.Module):
@@ -46,21 +54,42 @@ class Converter(ABC):
     """Makes one format's files of a model."""
 
     format: str
-    # Early layers suffer most from quantising, and hold few of the weights. Each rung keeps more of them in float.
-    ladder: tuple[int | None, ...] = (0, 5, 14, 26, None)
+    package: str
+    """The converter's own, which an extra of the format's name installs."""
+    operators = Operators
 
-    def __init__(self, model: Model, *, nms: bool, any_batch: bool = False, cost: Cost | None = None) -> None:
-        """`cost` is that of the model before its batch norms were folded."""
-        self.graph, self.example, cost = Graph(model, self.format).eval(), model.example_input(), cost or model.cost()
+    def __init__(self, model: Model, *, nms: bool, any_batch: bool = False) -> None:
+        self.graph, self.example, cost = Graph(model, self.format).eval(), model.example_input(), model.cost()
+        with needs(self.format), quietly():  # before any tuning
+            importlib.import_module(self.package)
         self.description, self.any_batch = msgspec.structs.replace(model.description(), nms=nms), any_batch
         self.description.mult_adds, self.description.parameters = cost.mult_adds.total(), cost.parameters.total()
 
     @abstractmethod
-    def in_float(self) -> bytes: ...
+    def converted(self, module: nn.Module, int8: bool) -> bytes: ...
 
-    @abstractmethod
-    def in_int8(self, calibration: Sequence[np.ndarray], float_layers: int | None) -> bytes:
-        """The first `float_layers` convolutions compute in float. With None, no layer has a calibrated scale."""
+    def traced_inputs(self) -> dict[str, Any]:
+        """Arguments for torch.export. It would take a batch of 1 for fixed."""
+        shapes = ({0: torch.export.Dim("batch")},) if self.any_batch else None
+        return {"args": (torch.cat([self.example] * (1 + self.any_batch)),), "dynamic_shapes": shapes}
+
+    def in_float(self) -> bytes:
+        return self.converted(self.graph, int8=False)
+
+    def in_int8(self, pictures: Sequence[np.ndarray]) -> bytes:
+        module, inputs = self.functional_graph(), [torch.tensor(pixels[None]) for pixels in pictures]
+        equalise(module, inputs[:EQUALISING_PICTURES])
+        tuning = tune(module, inputs, self.operators.largest_weight)
+        return self.converted(quantised(module, tuning, self.operators), int8=True)
+
+    def functional_graph(self) -> GraphModule:
+        """No operator in it works in place, or relies on a layout in memory."""
+        with quietly():
+            program = torch.export.export(self.graph, **self.traced_inputs())
+            module = program.run_decompositions({}).module(check_guards=False)
+        for node in module.graph.nodes:
+            node.target = torch.ops.aten.reshape.default if node.target in VIEWS else node.target
+        return module
 
     def described(self, network: bytes, int8: bool) -> bytes:
         checksum = len(network), zlib.crc32(network)

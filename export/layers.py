@@ -1,38 +1,64 @@
-"""Which layers of a converted graph compute in INT8. The rule is the same for every format."""
+"""Which layers and tensors of a traced graph are in INT8. The rule is the same for every format."""
 
-from collections.abc import Hashable, Sequence
-from enum import Enum
-from typing import Any, NamedTuple
+import torch
+from torch.fx import Graph, Node
 
-Role = Enum("Role", "CONV BETWEEN OTHER")
-# Outside the INT8 layers, weights are stored in 8 bits from this many on.
-SMALLEST_WEIGHT = 2048
-
-
-class Layer(NamedTuple):
-    handle: Any
-    role: Role
-    """BETWEEN is an addition, activation, padding or resizing that has an INT8 kernel."""
-    inputs: Sequence[Hashable]
-    output: Hashable
-    cells: int
-    """Of its output map, or 0 where that is no map."""
+aten = torch.ops.aten
+ADDITION = aten.add.Tensor
+# These only move values, so their result is on their input's grid.
+MOVES = (aten.pad.default, aten.upsample_nearest2d.vec)
+# A last layer with more weights would be a large part of the file.
+MOST_FLOAT_WEIGHTS = 2**18
 
 
-def inner_layers(layers: Sequence[Layer], float_layers: int) -> list[Any]:
-    """The handles, from the first convolution after `float_layers` up to the predictors.
+def is_layer(node: Node) -> bool:
+    """A convolution or a linear layer, with weights that are stored as they are."""
+    return node.target in (aten.conv2d.default, aten.linear.default) and node.all_input_nodes[1].op == "get_attr"
 
-    Those stay in float with all that follows, so that boxes and scores never share a scale. So do maps of one cell:
-    they are cheap, and squeeze-excite's gates quantise badly.
-    """
-    needed: set[Hashable] = set()
-    for layer in reversed(layers):
-        if layer.role is Role.CONV or (layer.cells and layer.output in needed):
-            needed.update(layer.inputs)
-    late = [layer.output for layer in layers if layer.role is Role.CONV][float_layers:]
-    chosen = {}
-    for layer in layers:
-        is_joined = layer.role is Role.BETWEEN and any(given in chosen for given in layer.inputs)
-        if (is_joined or layer.output in late) and layer.output in needed and layer.cells > 1:
-            chosen[layer.output] = layer.handle
-    return list(chosen.values())
+
+def is_convolution(node: Node) -> bool:
+    return is_layer(node) and node.target is aten.conv2d.default
+
+
+def is_relu(node: Node) -> bool:
+    """With or without an upper limit. A grid that starts at 0 does its work."""
+    return node.target is aten.relu.default or (node.target is aten.hardtanh.default and node.args[1:2] == (0,))
+
+
+def inner_nodes(graph: Graph) -> set[Node]:
+    """Those whose maps or features another layer reads. Scores and boxes for each anchor have three axes."""
+    inner: set[Node] = set()
+    for node in reversed(graph.nodes):
+        if is_layer(node) or (node in inner and _axes(node) != 3):
+            inner.update(node.all_input_nodes)
+    return inner
+
+
+def int8_layers(graph: Graph) -> list[Node]:
+    """All but small last layers: in float, their scores and boxes keep every digit at little cost."""
+    inner, layers = inner_nodes(graph), filter(is_layer, graph.nodes)
+    return [node for node in layers if node in inner or _weights(node) > MOST_FLOAT_WEIGHTS]
+
+
+def int8_tensors(graph: Graph) -> set[Node]:
+    """What INT8 layers read and give, and what is added or moved between them."""
+    inner, tensors = inner_nodes(graph), set()
+    for layer in int8_layers(graph):
+        tensors |= {layer.all_input_nodes[0], activated(layer)}
+    for node in graph.nodes:
+        if node in inner and node.target in (ADDITION, *MOVES) and tensors.issuperset(node.all_input_nodes):
+            tensors.add(activated(node))
+    return tensors
+
+
+def activated(node: Node) -> Node:
+    """The ReLU that alone reads the node, or else the node."""
+    return next(iter(node.users)) if len(node.users) == 1 and all(map(is_relu, node.users)) else node
+
+
+def _axes(node: Node) -> int:
+    return getattr(node.meta.get("val"), "ndim", 0)
+
+
+def _weights(layer: Node) -> int:
+    return layer.all_input_nodes[1].meta["val"].numel()

@@ -1,70 +1,48 @@
 """Writes LiteRT."""
 
-import math
-import re
-from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple
-
-import numpy as np
+import torch
+from torch import nn
+from torch.fx import GraphModule
 
 from ..inference.runtimes import INPUT
-from ..messages import needs
-from ..threads import cores
 from .graph import Converter, quietly
-from .layers import SMALLEST_WEIGHT, Layer, Role, inner_layers
+from .layers import aten, inner_nodes
+from .quantising import Operators
 
-CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
-BETWEEN_CONVOLUTIONS = ("ADD", "PAD", "RESIZE_NEAREST_NEIGHBOR")
+# The converter would spread one scale across these, and clip or flatten the features that they pool and join.
+SPREADING = (aten.avg_pool2d.default, aten.adaptive_avg_pool2d.default, aten.cat.default)
 
 
-class _Operator(NamedTuple):
-    kind: str
-    output_name: str
-    weights: int
+class LiteRtOperators(Operators):
+    weight_type = torch.float32
 
 
 class LiteRtConverter(Converter):
-    format = "litert"
+    format, package, operators = "litert", "litert_torch", LiteRtOperators
 
-    @cached_property
-    def _converted(self) -> bytes:
-        with needs("litert"), quietly():
-            import litert_torch
+    def functional_graph(self) -> GraphModule:
+        """Between a doubling and a halving, which have no scale, an operator stays in float."""
+        module = super().functional_graph()
+        graph, inner = module.graph, inner_nodes(module.graph)
+        for node in [node for node in graph.nodes if node in inner and node.target in SPREADING]:
+            with graph.inserting_before(node):
+                for given in node.all_input_nodes:
+                    node.replace_input_with(given, graph.call_function(aten.mul.Tensor, (given, 2.0)))
+            readers = list(node.users)
+            with graph.inserting_after(node):
+                halved = graph.call_function(aten.mul.Tensor, (node, 0.5))
+            for reader in readers:
+                reader.replace_input_with(node, halved)
+        return module
 
-            return bytes(litert_torch.convert(self.graph, sample_kwargs={INPUT: self.example}).model_content())
+    def converted(self, module: nn.Module, int8: bool) -> bytes:
+        with quietly():
+            from litert_torch import convert
+            from litert_torch.quantize import pt2e_quantizer as pt2e
+            from litert_torch.quantize.quant_config import QuantConfig
 
-    def in_float(self) -> bytes:
-        return self.with_archive(self._converted, int8=False)
-
-    def in_int8(self, calibration: Sequence[np.ndarray], float_layers: int | None) -> bytes:
-        with needs("litert"), quietly():
-            from ai_edge_quantizer import qtyping, quantizer
-
-            job, kinds = quantizer.Quantizer(bytearray(self._converted)), qtyping.TFLOperationName
-            layers = self._layers()
-            inner = [] if float_layers is None else inner_layers(layers, float_layers)
-            for operator in (layer.handle for layer in layers):
-                scope = f"^{re.escape(operator.output_name)};?$"
-                if operator in inner:
-                    job.add_static_config(scope, kinds(operator.kind), activation_num_bits=8, weight_num_bits=8)
-                elif operator.weights >= SMALLEST_WEIGHT:  # with only its weights in 8 bits, a layer is far slower
-                    job.add_dynamic_config(scope, kinds(operator.kind), num_bits=8)
-            pictures = {"serving_default": [{INPUT: pixels[None]} for pixels in calibration]}
-            measured = job.calibrate(pictures, num_threads=cores()) if inner else None
-            return self.with_archive(bytes(job.quantize(measured).quantized_model), int8=True)
-
-    def _layers(self) -> list[Layer]:
-        from ai_edge_litert import schema_py_generated as schema
-
-        model = schema.ModelT.InitFromPackedBuf(self._converted)
-        names = {number: name for name, number in vars(schema.BuiltinOperator).items()}
-        tensors, layers = model.subgraphs[0].tensors, []
-        for node in model.subgraphs[0].operators:
-            kind, output = names[model.operatorCodes[node.opcodeIndex].builtinCode], tensors[node.outputs[0]]
-            role = Role.CONV if kind in CONVOLUTIONS else Role.BETWEEN if kind in BETWEEN_CONVOLUTIONS else Role.OTHER
-            cells = math.prod(output.shape[1:3]) if output.shape is not None and len(output.shape) == 4 else 0
-            weights = math.prod(tensors[node.inputs[1]].shape) if kind in ("CONV_2D", "FULLY_CONNECTED") else 0
-            operator = _Operator(kind, output.name.decode(), weights)
-            layers.append(Layer(operator, role, list(node.inputs), node.outputs[0], cells))
-        return layers
+            # Only when told of a static quantiser does it turn the pairs into INT8 kernels.
+            static = QuantConfig(pt2e.PT2EQuantizer().set_global(pt2e.get_symmetric_quantization_config()))
+            inputs = {INPUT: self.example}
+            content = convert(module, sample_kwargs=inputs, quant_config=static if int8 else None).model_content()
+        return self.with_archive(bytes(content), int8)

@@ -1,18 +1,16 @@
 """Writes ONNX."""
 
-from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
-import numpy as np
 import onnx
 import torch
 from onnxscript import opset18 as op
+from torch import Tensor, nn
 
 from ..inference.runtimes import INPUT, METADATA_KEY
 from .graph import Converter, quietly
 from .onnx_boxes import append_nms
-from .onnx_int8 import quantised, with_small_weights
+from .quantising import Operators
 
 OPSET = 18
 # The oldest that this opset allows, so that old runtimes on devices open the file.
@@ -24,21 +22,47 @@ def _hard_sigmoid(features: Any) -> Any:
     return op.Clip(op.Add(op.Mul(features, 1 / 6), 0.5), 0.0, 1.0)
 
 
-class OnnxConverter(Converter):
-    format = "onnx"
+def _operator(kind: str, dtype: torch.dtype, values: Tensor, *inputs: Tensor, **attributes: Any) -> Tensor:
+    return torch.onnx.ops.symbolic(kind, (values, *inputs), attributes, dtype=dtype, shape=values.shape)
 
-    @cached_property
-    def _traced(self) -> onnx.ModelProto:
+
+def _grid(scale: float, zero: int) -> tuple[Tensor, Tensor]:
+    return torch.full((), scale), torch.full((), zero, dtype=torch.uint8)
+
+
+class OnnxOperators(Operators):
+    """Unsigned activations, which ONNX Runtime's kernels for x86 need."""
+
+    # With all 8 bits, x86 processors without VNNI overflow, and the file must be right everywhere.
+    largest_weight = 64
+    bias_type = torch.int32
+
+    @staticmethod
+    def quantised(values: Tensor, scale: float, zero: int) -> Tensor:
+        return _operator("QuantizeLinear", torch.uint8, values, *_grid(scale, zero))
+
+    @staticmethod
+    def dequantised(whole: Tensor, scale: float, zero: int) -> Tensor:
+        return _operator("DequantizeLinear", torch.float32, whole, *_grid(scale, zero))
+
+    @staticmethod
+    def weights(stored: Tensor, scales: Tensor, zeros: Tensor) -> Tensor:
+        return _operator("DequantizeLinear", torch.float32, stored, scales, zeros, axis=0)
+
+
+class OnnxConverter(Converter):
+    format, package, operators = "onnx", "onnxscript", OnnxOperators
+
+    def _traced(self, module: nn.Module) -> onnx.ModelProto:
         about = self.description
         names = [about.tensor_name(name, part) for name, head in about.heads.items() for part in head.kind.tensors]
         with quietly():
             program = torch.onnx.export(
-                self.graph,
-                (torch.cat([self.example] * (1 + self.any_batch)),),  # tracing takes a size of 1 for fixed
+                module,
+                **self.traced_inputs(),
                 input_names=[INPUT],
                 output_names=names,
                 opset_version=OPSET,
-                dynamic_shapes=({0: "batch"},) if self.any_batch else None,
                 custom_translation_table={torch.ops.aten.hardsigmoid.default: _hard_sigmoid},
                 verbose=False,
             )
@@ -50,17 +74,8 @@ class OnnxConverter(Converter):
             part.ClearField("metadata_props")
         return model
 
-    def in_float(self) -> bytes:
-        return self._finished(self._traced, int8=False)
-
-    def in_int8(self, calibration: Sequence[np.ndarray], float_layers: int | None) -> bytes:
-        with quietly():
-            model = self._traced if float_layers is None else quantised(self._traced, calibration, float_layers)
-        return self._finished(with_small_weights(model), int8=True)
-
-    def _finished(self, source: onnx.ModelProto, int8: bool) -> bytes:
-        model, about = onnx.ModelProto(), self.description
-        model.CopyFrom(source)
+    def converted(self, module: nn.Module, int8: bool) -> bytes:
+        model, about = self._traced(module), self.description
         for name, head in about.heads.items():
             if about.nms and head.has_boxes:
                 append_nms(model.graph, about, name)

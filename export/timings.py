@@ -27,6 +27,7 @@ class Timing(msgspec.Struct):
     mult_adds: int
     parameters: int
     latency_ms: float
+    int8: bool = False
 
 
 class Timings(msgspec.Struct):
@@ -39,8 +40,9 @@ def timing_of(network: ExportedNetwork) -> Timing:
     about = network.description
     tasks = [head.task for head in about.heads.values()]
     costs = about.mult_adds or 0, about.parameters or 0, latency_ms(network)
-    timing = Timing(about.backbone, about.width, about.resolution, tasks, *costs)
-    say(f"{timing.backbone} at width {timing.width:g} and {about.size} px: {timing.latency_ms:.2f} ms")
+    timing = Timing(about.backbone, about.width, about.resolution, tasks, *costs, about.int8)
+    name = f"{timing.backbone} at width {timing.width:g} and {about.size} px" + " in INT8" * about.int8
+    say(f"{name}: {timing.latency_ms:.2f} ms")
     return timing
 
 

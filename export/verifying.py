@@ -1,25 +1,23 @@
-"""Runs a file beside the trained model, and picks the INT8 file to keep."""
+"""Runs a file beside the trained model, and picks the pictures that INT8 is tuned on."""
 
-from collections.abc import Callable, Mapping, Sequence
+import itertools
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.model import Model
 from ..engine.network import TorchNetwork
-from ..inference.exported import ExportedNetwork
 from ..inference.network import Network
-from ..inference.overlaps import LOWEST_THRESHOLD
 from ..inference.pictures import PictureError, Source
 from ..inference.runtimes import INPUT, onnx_session
-from ..messages import UserError, say
-from ..options import ExportFormat
-from .equalising import equalised
-from .graph import Converter
+from ..messages import UserError
+from ..threads import in_order
 
 # Rounding alone stays far below this.
 FLOAT_DRIFT = 0.01
-CALIBRATION_PICTURES, TRIAL_PICTURES, TILED_PICTURES = 48, 64, 8
+TUNING_PIXELS, TUNING_MULT_ADDS = 7 * 10**6, 10**11
+LEAST_TUNING, MOST_TUNING, TILED_PICTURES = 8, 256, 8
 
 
 class Comparison(NamedTuple):
@@ -70,39 +68,21 @@ def check_batch(content: bytes, trained: Network) -> None:
             raise UserError("In a batch, the file answers differently, so nothing was written. Leave out --any-batch.")
 
 
-def int8_file(
-    new_converter: Callable[[Model], Converter],
-    format: ExportFormat,
-    trained: TorchNetwork,
-    training: dict[str, Sequence[Source]],
-    tolerance: float,
-) -> tuple[bytes, int | None]:
-    """The first rung that stays close to the trained model, and its number of float layers. Only `training` is seen."""
-    random, heads = np.random.default_rng(0), trained.description.heads
-    calibration, trials = [], {}
+def tuning_pictures(trained: TorchNetwork, training: Mapping[str, Sequence[Source]]) -> list[np.ndarray]:
+    """As many inputs as fit the memory and about a minute, from each head's pictures in turn."""
+    affordable = (
+        TUNING_PIXELS // trained.description.size.area,
+        TUNING_MULT_ADDS // trained.model.cost().mult_adds.total(),
+    )
+    count, random, parts = max(LEAST_TUNING, min(MOST_TUNING, *affordable)), np.random.default_rng(0), []
     for name, sources in training.items():
-        sample = [sources[index] for index in random.permutation(len(sources))[: CALIBRATION_PICTURES + TRIAL_PICTURES]]
+        sample = [sources[index] for index in random.permutation(len(sources))]
         sample = _telling_tiles(trained, name, sample) if name in trained.tilings else sample
-        loaded = map(trained.load, sample[: CALIBRATION_PICTURES // len(training) + 1])
-        calibration += [item.pixels for item in loaded if not isinstance(item, PictureError)]
-        trials[name] = sample[-TRIAL_PICTURES:]
-    reference = Reference(TorchNetwork(trained.model, LOWEST_THRESHOLD, every_label=True), trials)
-    converter = new_converter(equalised(trained.model, calibration))
-    for float_layers in converter.ladder:
-        content = converter.in_int8(calibration, float_layers)
-        try:
-            compared = reference.compare(ExportedNetwork(content, format, LOWEST_THRESHOLD, every_label=True))
-        except RuntimeError:  # XNNPACK refuses some mixes of float and calibrated layers
-            if float_layers is None:
-                raise
-            say(f"INT8 with {rung_name(float_layers)}: the runtime cannot run it.")
-            continue
-        worst = max(part.drift / heads[name].kind.allowed_drift for name, part in compared.items())
-        moved = max(part.drift for part in compared.values())
-        say(f"INT8 with {rung_name(float_layers)}: scores on training pictures move by {moved:.3f}.")
-        if worst <= tolerance:
-            break
-    return content, float_layers
+        loaded = in_order(trained.load, sample[: math.ceil(count / len(training))])
+        parts.append([item.pixels for item in loaded if not isinstance(item, PictureError)])
+        if not parts[-1]:
+            raise UserError(f"None of the pictures for {name} can be read, such as {sources[0]}.")
+    return [pixels for turn in itertools.zip_longest(*parts) for pixels in turn if pixels is not None]
 
 
 def _telling_tiles(trained: Network, name: str, sources: Sequence[Source]) -> list[Source]:
@@ -110,10 +90,4 @@ def _telling_tiles(trained: Network, name: str, sources: Sequence[Source]) -> li
     loaded = map(trained.load, sources[:TILED_PICTURES])
     tiles = [tile for item in loaded if not isinstance(item, PictureError) for tile in item.tiles[name]]
     scores = np.array([boxes.scores.max(initial=0) for boxes in trained.tile_boxes(name, tiles)])
-    return [tiles[index] for index in np.argsort(-scores)[: CALIBRATION_PICTURES + TRIAL_PICTURES]]
-
-
-def rung_name(float_layers: int | None) -> str:
-    if float_layers is None:
-        return "8-bit weights and no calibrated layer"
-    return f"the first {float_layers} convolutions in float" if float_layers else "all inner layers"
+    return [tiles[index] for index in np.argsort(-scores)]

@@ -1,4 +1,4 @@
-"""`export`: each format in its own runtime, INT8, and what is never written."""
+"""`export`: each format in its own runtime, and what is never written."""
 
 import json
 import os
@@ -13,13 +13,12 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from builders import ROOT, TINY, leaves, picture, text, untrained
+from builders import ROOT, TINY, leaves, picture, text
 from PIL import Image
 
 import mobilenets
 from mobilenets import UserError
 from mobilenets.export import budget
-from mobilenets.export.equalising import equalised
 from mobilenets.export.graph import quietly
 from mobilenets.export.onnx_file import OnnxConverter
 from mobilenets.inference.outputs import Detections
@@ -83,22 +82,6 @@ def test_the_papers_detectors_export(framework):
     assert len(ours) == 5 and ours == pytest.approx(theirs, abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("run", "data"),
-    [("classifier", "kinds"), ("geolocator", "places"), ("attributer", "looks"), ("block_finder", "blocks")],
-)
-def test_int8_is_scored_on_held_out_pictures(request, run, data, odd_pictures):
-    run, data = request.getfixturevalue(run), request.getfixturevalue(data)
-    result = mobilenets.export(run.model, out="small.onnx", int8=True, data=data)
-    (head,) = result["heads"].values()
-    assert head["split"] == "val" and head["trained"] == run.metrics[head["metric"]] and head["agreement"] > 0.9
-    assert mobilenets.evaluate("small.onnx", data=data)[head["metric"]] == head["exported"]
-    assert result["exported"]["bytes"] < 0.5 * result["trained"]["bytes"]
-    graph = onnx.load("small.onnx").graph
-    scales = [tensor for tensor in graph.initializer if tensor.name.endswith("weight_scale")]
-    assert scales and all(tensor.dims for tensor in scales)
-
-
 def test_a_file_that_loses_too_much_is_not_written(classifier, kinds, monkeypatch):
     def blind(converter, *_):
         converter.graph.model.head("classify").linear.weight.zero_()
@@ -113,30 +96,59 @@ def test_a_file_that_loses_too_much_is_not_written(classifier, kinds, monkeypatc
     assert not Path("small.onnx").exists()
 
 
-@pytest.mark.parametrize("backbone", ["v1", "v3-small", "v4-small"])
-def test_equalising_changes_the_weights_and_not_the_outputs(backbone):
-    torch.manual_seed(0)
-    model = untrained("attributes", backbone, None, 64)
-    pixels = np.random.default_rng(0).integers(256, size=(6, 64, 64, 3), dtype=np.uint8)
-    for _ in range(30):
-        model.train()(torch.from_numpy(pixels))
-    before, after = model.for_inference(), equalised(model, list(pixels))
-    torch.testing.assert_close(*(one(torch.from_numpy(pixels)) for one in (before, after)), atol=1e-3, rtol=0)
-    assert sum(not torch.allclose(*pair) for pair in zip(before.parameters(), after.parameters(), strict=True)) > 3
+def litert_convolutions(monkeypatch):
+    """Gives a function that tells, for each convolution of a file, whether it is in INT8."""
+    from ai_edge_litert import schema_py_generated as schema
+
+    def found(file):
+        model, kinds = schema.ModelT.InitFromPackedBuf(Path(file).read_bytes()), schema.BuiltinOperator
+        graph, codes = model.subgraphs[0], [code.builtinCode for code in model.operatorCodes]
+        in_int8 = [
+            (codes[own.opcodeIndex], graph.tensors[own.outputs[0]].type == schema.TensorType.INT8)
+            for own in graph.operators
+        ]
+        # There, features of very different sizes would share a scale.
+        assert not {(kinds.CONCATENATION, True), (kinds.AVERAGE_POOL_2D, True)} & set(in_int8)
+        return [whole for kind, whole in in_int8 if kind in (kinds.CONV_2D, kinds.DEPTHWISE_CONV_2D)]
+
+    return found
+
+
+def executorch_convolutions(monkeypatch):
+    """The same, from the graphs that XNNPACK is handed, which a file does not give back."""
+    from executorch.backends.xnnpack.serialization import xnnpack_graph_serialize as writer
+
+    graphs, write = [], writer.convert_to_flatbuffer
+    monkeypatch.setattr(writer, "convert_to_flatbuffer", lambda graph: graphs.append(graph) or write(graph))
+    return lambda _: [
+        hasattr(graph.xvalues[node.xnode_union.output_id].xvalue_union, "quant_params")
+        for graph in graphs
+        for node in graph.xnodes
+        if "Conv2d" in type(node.xnode_union).__name__
+    ]
 
 
 @pytest.mark.parametrize(
-    ("format", "suffix", "package"), [("litert", "tflite", "litert_torch"), ("executorch", "pte", "executorch")]
+    ("format", "suffix", "package", "convolutions"),
+    [
+        ("litert", "tflite", "litert_torch", litert_convolutions),
+        ("executorch", "pte", "executorch", executorch_convolutions),
+    ],
 )
-def test_mobile_formats_run_in_their_own_runtime(format, suffix, package, every_head, odd_pictures):
+def test_mobile_formats_run_in_their_own_runtime(
+    format, suffix, package, convolutions, every_head, odd_pictures, monkeypatch
+):
     pytest.importorskip(package)
     model, data = every_head
     mobilenets.export(model, format=format, out=f"float.{suffix}")
     assert_same_answers(model, f"float.{suffix}", odd_pictures)
     assert zipfile.ZipFile(f"float.{suffix}").read("detect_labels.txt") == b"circle\nsquare\ntriangle\nstar\n"
+    in_int8 = convolutions(monkeypatch)
     result = mobilenets.export(model, out=f"small.{suffix}", int8=True, data=data)
     assert Path(f"small.{suffix}").stat().st_size < 0.7 * Path(f"float.{suffix}").stat().st_size
     assert all(head["metric"] and head["agreement"] > 0.9 for head in result["heads"].values()), result["heads"]
+    found = in_int8(f"small.{suffix}")
+    assert found.count(False) == 6 and found.count(True) > 30  # all but the detector's predictors
 
 
 def test_our_onnx_file_teaches_without_further_flags(onnx_detector, trained, shapes):
@@ -176,6 +188,26 @@ def test_a_sweeps_candidates_are_timed_elsewhere_and_decide_a_budget(cli, kinds,
     )
     with pytest.raises(UserError, match=r"fastest.*width 0.5.*50.00 ms"):
         mobilenets.classify(budget_ms=20, **options)
+
+
+def test_a_budget_takes_int8_where_only_that_fits_the_better_model(kinds, capsys):
+    size = {name: TINY[name] for name in ("backbone", "width", "resolution")}
+    sweep = mobilenets.profile(sweep=True, int8=True, task="classify", keep_candidates=True, out="sweep", **size)
+    assert mobilenets.profile(next(Path("sweep/candidates").glob("*-int8.onnx")))["int8"]
+    plain, small = sweep["candidates"]
+    rows = [
+        row | {"width": width, "latency_ms": width * (60 if row["int8"] else 100)}
+        for row in (plain, small)
+        for width in (0.25, 0.5)
+    ]
+    timings = text("device.json", json.dumps({"candidates": [row | {"backbone": "v1"} for row in rows]}))
+    options = TINY | {"backbone": "v1", "width": None, "data": kinds, "epochs": 1, "budget_ms": 40}
+    for int8, width in ((False, 0.25), (True, 0.5)):
+        model = mobilenets.classify(timings=timings, budget_int8=int8, **options).model
+        assert torch.load(model)["backbone"]["width"] == width
+        assert ("export it with --int8" in capsys.readouterr().err) == int8
+    with pytest.raises(UserError, match="has no INT8 model"):
+        mobilenets.classify(timings=text("old.json", json.dumps({"candidates": [plain]})), budget_int8=True, **options)
 
 
 def test_a_budget_is_timed_on_this_machine_with_the_datas_classes(kinds, monkeypatch):

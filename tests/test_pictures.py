@@ -110,3 +110,11 @@ def test_letters_that_no_font_has_are_spelt_in_latin_and_others_stay(monkeypatch
     dejavu = str(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"))
     monkeypatch.setattr(fonts, "_installed", lambda: [dejavu, None])
     assert fonts.readable("ねこ 0.7", 16)[0] == "neko 0.7" and fonts.readable("пешка 0.7", 16)[0] == "пешка 0.7"
+
+
+@pytest.mark.parametrize("size", [(640, 480), (1921, 1080), (200, 3000), (70, 50), (1, 1)])
+def test_sampling_puts_everything_where_filtering_does(size):
+    coarse = np.random.default_rng(0).integers(256, size=(5, 6, 3), dtype=np.uint8)
+    smooth = Image.fromarray(coarse).resize(size, Image.Resampling.BICUBIC)
+    sampled, filtered = (network_input(smooth, Size(96, 64), antialias=own)[0].astype(int) for own in (False, True))
+    assert sampled.shape == (64, 96, 3) and np.abs(sampled - filtered).mean() < 1

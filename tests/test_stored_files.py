@@ -15,6 +15,7 @@ VERSION_1 = ROOT / "tests/stored/version-1"
 VERSION_2 = ROOT / "tests/stored/version-2"
 VERSION_3 = ROOT / "tests/stored/version-3"
 VERSION_4 = ROOT / "tests/stored/version-4"
+VERSION_5 = ROOT / "tests/stored/version-5"
 
 
 def assert_among(expected, found):
@@ -96,10 +97,19 @@ def test_a_version_4_model_gives_the_detections_it_gave():
     assert_among(json.loads((VERSION_4 / "detections.json").read_text()), found)
 
 
-def test_a_version_4_run_resumes(cli):
-    shutil.copytree(VERSION_4.parent, "stored")
-    status, _, notes = cli("detect", "--out", "stored/version-4/run", "--resume")
+@pytest.mark.parametrize("file", ["model.pt", "model.onnx", "model-int8.onnx"])
+def test_a_version_5_model_gives_the_answers_it_gave_without_antialiasing(file):
+    model, expected = mobilenets.load(VERSION_5 / file), json.loads((VERSION_5 / "answers.json").read_text())[file]
+    assert not model.description.antialias
+    assert leaves(model(VERSION_1 / "photo.png").parts()) == pytest.approx(leaves(expected), abs=1e-3)
+
+
+@pytest.mark.parametrize(("command", "version", "antialias"), [("detect", 4, True), ("classify", 5, False)])
+def test_a_run_resumes_with_the_resizing_that_it_began_with(cli, command, version, antialias):
+    shutil.copytree(VERSION_5.parent, "stored")
+    status, _, notes = cli(command, "--out", f"stored/version-{version}/run", "--resume")
     assert status == 0 and "Resuming at step 2" in notes
+    assert mobilenets.load(f"stored/version-{version}/run/model.pt").description.antialias == antialias
 
 
 def test_a_version_1_detector_is_fine_tuned_with_its_own_layers():

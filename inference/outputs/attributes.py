@@ -7,7 +7,7 @@ from .numbers import Output, best_scores, rows
 
 
 class Attributes(Output):
-    name, tensors, allowed_drift = "attributes", ("scores",), 1.0
+    name, tensors = "attributes", ("scores",)
 
     def part(self, head: Any, answer: Any, top: int | None, least: float) -> dict[str, float]:
         return dict(best_scores(head, answer, None, least))

@@ -37,7 +37,7 @@ class Detection:
 class Detections(Output):
     """Its tensors hold every candidate. Its answer is the Boxes that NMS leaves."""
 
-    name, tensors, allowed_drift = "detections", ("boxes", "scores"), 4.5
+    name, tensors = "detections", ("boxes", "scores")
 
     def rescaled(self, answer: Boxes, scale: np.ndarray, shift: np.ndarray | float = 0) -> Boxes:
         return answer._replace(corners=answer.corners * scale + shift)

@@ -9,7 +9,7 @@ from .numbers import Output, rows
 
 
 class Embedding(Output):
-    name, tensors, allowed_drift = "embedding", ("embedding",), 6.0
+    name, tensors = "embedding", ("embedding",)
 
     def part(self, head: Any, answer: Any, top: int | None, least: float) -> list[float]:
         return answer[0].astype(float).round(6).tolist()

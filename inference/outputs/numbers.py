@@ -15,8 +15,6 @@ class Output:
 
     name = "numbers"
     tensors: tuple[str, ...] = ("numbers",)
-    allowed_drift = 2.5
-    """In units of export's tolerance, for INT8 on training pictures."""
 
     def rescaled(self, answer: Any, scale: np.ndarray, shift: np.ndarray | float = 0) -> Any:
         """In another frame. Both are for left, top, right and bottom."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torchvision.ops import nms
 
 from ...backbone.contract import Backbone
 from ...engine.model import Maps
@@ -107,7 +108,6 @@ def onnx_proposals(outputs: RpnOutputs, size: Size, count: int) -> tuple[Tensor,
     scores = scores.where((sides(boxes[best]) > 0).float().prod(1) > 0, -2)
     spare = -2.0 * torch.arange(1, count + 1)[:, None] + torch.tensor([0, 0, 1, 1])
     boxes, scores = torch.cat([boxes[best], spare]), torch.cat([scores, torch.full((count,), -1.0)])
-    inputs = boxes[None], scores[None, None], torch.tensor([count]), torch.tensor([PROPOSAL_NMS_OVERLAP])
-    kept = torch.onnx.ops.symbolic("NonMaxSuppression", inputs, dtype=torch.int64, shape=(count, 3))
-    proposals = boxes[kept[:, 2]].clamp(min=0)[None]
+    kept = nms(boxes, scores, PROPOSAL_NMS_OVERLAP)[torch.arange(count)]
+    proposals = boxes[kept].clamp(min=0)[None]
     return proposals, proposals[..., 2] > 0
