@@ -20,8 +20,9 @@ parser.add_argument("other", type=Path, help="a checkout of commit 1f60b25")
 parser.add_argument("folder", type=Path, help="for the models, which are trained once")
 parser.add_argument("--detect", type=Path, nargs="*", default=[], metavar="SET")
 parser.add_argument("--classify", type=Path, nargs="*", default=[], metavar="SET")
+parser.add_argument("--backbones", nargs="+", default=["v3-large", "v4-small"], help="of our classifiers")
 parser.add_argument("--video", type=Path)
-parser.add_argument("--peer", type=Path, help="an ONNX detector of fixed size that needs no NMS, such as YOLO26n")
+parser.add_argument("--peer", type=Path, help="an ONNX detector with one input of fixed size, such as YOLO26n")
 parser.add_argument("--minutes", type=float, default=1)
 options = parser.parse_args()
 
@@ -33,18 +34,18 @@ def other_package():
     return package
 
 
-def exported(task: str, data: Path, run: Path, side: str, int8: bool) -> tuple[Path, float]:
+def exported(task: str, data: Path, run: Path, side: str, int8: bool, *flags: str) -> tuple[Path, float]:
     """The file and its validation score."""
     folder = options.folder / f"{data.name}-{side}"
     if not (model := folder / "model.pt").exists():
-        mobilenets(task, "--data", data, "--minutes", options.minutes, "--out", folder, "--overwrite", run=run)
+        mobilenets(task, "--data", data, "--minutes", options.minutes, "--out", folder, "--overwrite", *flags, run=run)
     if not (file := folder / f"model{'-int8' * int8}.onnx").exists():
-        mobilenets("export", model, *["--int8", "--data", data] * int8, run=run)
+        mobilenets("export", model, *["--int8", "--data", data, "--tolerance", 1] * int8, run=run)
     return file, mobilenets("evaluate", file, "--data", data, run=run)["AP" if task == "detect" else "top1"]
 
 
 def peer_call(photo: str):
-    """The least that such a model needs: Ultralytics' own call does more."""
+    """Its boxes are not decoded, so any real call takes longer."""
     session = onnx_runtime().InferenceSession(options.peer)
     given = session.get_inputs()[0]
 
@@ -53,8 +54,7 @@ def peer_call(photo: str):
         scale = min(height / picture.shape[0], width / picture.shape[1])
         small = cv2.resize(picture, None, fx=scale, fy=scale)
         padded = cv2.copyMakeBorder(small, 0, height - len(small), 0, width - small.shape[1], cv2.BORDER_CONSTANT)
-        (rows,) = session.run(None, {given.name: cv2.dnn.blobFromImage(padded, 1 / 255, swapRB=True)})[0]
-        return rows[rows[:, 4] > 0.25]
+        return session.run(None, {given.name: cv2.dnn.blobFromImage(padded, 1 / 255, swapRB=True)})
 
     return call
 
@@ -65,17 +65,18 @@ def compare(work: str, calls: dict, scores: dict, count: int = 1, **timing) -> N
         row(work, name, scores.get(name, ""), f"{taken / count:.2f}", f"{taken / times['INT8']:.2f}")
 
 
-def measure(task: str, data: Path) -> None:
-    sides = {"other, float": (other, options.other / "run.py", "other"), "float": (ours, RUN, "ours")}
+def measure(task: str, data: Path, backbone: str = "") -> None:
+    sides = {"other, float": (other, options.other / "run.py", "other"), "float": (ours, RUN, f"ours{backbone}")}
     sides["INT8"], files, scores = sides["float"], {}, {}
     for name, (_, run, side) in sides.items():
-        files[name], scores[name] = exported(task, data, run, side, name == "INT8")
+        flags = ("--backbone", backbone) if backbone and run == RUN else ()
+        files[name], scores[name] = exported(task, data, run, side, name == "INT8", *flags)
     photo = str(options.folder / "photo.jpg")
     Image.open(min(data.rglob("*.jpg"))).convert("RGB").resize((640, 480)).save(photo, quality=90)
     models = {name: sides[name][0].load(file) for name, file in files.items()}
     calls = {name: lambda model=model: model(photo) for name, model in models.items()}
     peers = {"peer": peer_call(photo)} if options.peer and task == "detect" else {}
-    compare(f"{data.name}, a JPEG", calls | peers, scores)
+    compare(f"{data.name} {backbone}, a JPEG", calls | peers, scores)
     if options.video and task == "detect":
         frames = [np.array(frame.pixels) for frame in read_frames(options.video)]
         calls = {name: lambda model=model: deque(model.stream(frames), 0) for name, model in models.items()}
@@ -87,6 +88,8 @@ def measure(task: str, data: Path) -> None:
 other = other_package()
 print(machine())
 row("work", "file", "validation score", "ms", "times as long as INT8")
-for task in ("detect", "classify"):
-    for data in getattr(options, task):
-        measure(task, data)
+for data in options.detect:
+    measure("detect", data)
+for data in options.classify:
+    for backbone in options.backbones:
+        measure("classify", data, backbone)
