@@ -419,7 +419,7 @@ class ExportOptions(HeadOptions, DataOptions, ProposalOptions):
     data: FilePath | None = None
     """Pictures to verify on and, for --int8, to tune on. With labels, both models are scored."""
     int8: bool = False
-    """Compute in 8 bits, for less time and a third of the size."""
+    """Compute in 8 bits, for about a third of the size and usually less time."""
     tolerance: float = 0.01
     """The most that the file may lose of the task's metric. Default: 0.01, one point."""
     nms: bool = True
