@@ -72,6 +72,17 @@ def tints(tmp_path_factory):
     return root
 
 
+@pytest.fixture(scope="session")
+def tinted_places(tints, tmp_path_factory):
+    """A city for each tint. Frozen features would leave the demo's shapes near ties, which rounding decides."""
+    root = shutil.copytree(tints, tmp_path_factory.mktemp("tinted") / "places")
+    cities = {"red": "48.86,2.35", "green": "-33.87,151.21", "blue": "40.71,-74.01"}
+    files = sorted(file.relative_to(root) for file in root.glob("*/*/*.png"))
+    rows = (f"{file.as_posix()},{cities[file.parent.name]},{file.parts[0]}\n" for file in files)
+    text(root / "photos.csv", "file,lat,lon,split\n" + "".join(rows))
+    return root
+
+
 @pytest.fixture
 def own_cache(tmp_path_factory, monkeypatch):
     """For features and frames. The hub's client has chosen its own cache by now."""
@@ -123,11 +134,12 @@ def onnx_detector(trained, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def every_head(trained, shapes, tints, places, looks, tmp_path_factory):
+def every_head(trained, shapes, tints, tinted_places, looks, tmp_path_factory):
     """The detector with a head of each other task added, and a multitask file that names their data."""
     import mobilenets
 
-    model, sets = trained.model, {"detect": shapes, "classify": tints, "geolocate": places, "attributes": looks}
+    model = trained.model
+    sets = {"detect": shapes, "classify": tints, "geolocate": tinted_places, "attributes": looks}
     for task, data in list(sets.items())[1:]:
         own = CELL_A_PLACE if task == "geolocate" else {}
         model = getattr(mobilenets, task)(data=data, init=model, out=tmp_path_factory.mktemp(task), **own).model

@@ -68,7 +68,8 @@ def test_faster_rcnn_keeps_one_copy_of_the_weights_that_all_proposals_use():
     convs = [own for own in used.modules() if isinstance(own, torch.nn.Conv2d)]
     assert sum(own.data_type == onnx.TensorProto.INT8 for own in stored) == len(convs) - 5
     (scores,) = onnx_session(content).run(["scores"], {INPUT: pixels[:1]})
-    assert scores.max() == pytest.approx(Graph(model, "onnx")(torch.tensor(pixels[:1]))["scores"].max(), abs=0.02)
+    expected = Graph(model, "onnx")(torch.tensor(pixels[:1]))["scores"].max().item()
+    assert scores.max() == pytest.approx(expected, abs=0.02)
 
 
 def test_an_int8_file_takes_any_batch(classifier, kinds):

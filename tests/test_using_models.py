@@ -41,7 +41,7 @@ def test_predict_has_no_limit_of_a_hundred(trained, shapes):
 def test_boxes_are_in_pixels_of_the_upright_original(trained, shapes):
     model, image = mobilenets.load(trained.model), Image.open(shapes / "val/val0001.jpg")
     wide = image.resize((288, 96))
-    image = wide.resize((96, 96), Image.Resampling.BILINEAR)  # just what the network makes of the wide one
+    image = wide.resize((192, 192), Image.Resampling.NEAREST).reduce(2)  # just what the network makes of the wide one
     wide.transpose(Image.Transpose.ROTATE_90).save("turned.png", exif=exif(6))
     plain, from_array, stretched, turned = model([image, np.asarray(image), wide, "turned.png"])
     assert len(plain.detections) > 0
